@@ -1,0 +1,1 @@
+"""What each offer does to each customer. Knows no money and no user files."""

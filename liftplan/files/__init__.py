@@ -1,0 +1,1 @@
+"""What liftplan writes, and reads back."""

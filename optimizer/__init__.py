@@ -1,0 +1,1 @@
+"""Who gets what, given numbers. Knows no statistics and no user files."""

@@ -1,0 +1,41 @@
+"""Customers in blocks, and whatever runs a function over them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+NO_OFFER = -1
+FREE = -2
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Block:
+    """m customers × K offers, float32 or float64, each amount over sending nothing."""
+
+    value: np.ndarray
+    cost: np.ndarray
+    profit: np.ndarray | None = None
+    conversions: np.ndarray | None = None  # `value` if left out
+    face_value: np.ndarray | None = None
+    eligible: np.ndarray | None = None
+    pinned: np.ndarray | None = None  # m: an offer, NO_OFFER or FREE; overrides `eligible`
+    segments: Mapping[str, np.ndarray] = field(default_factory=dict)  # m codes per column
+    tie: np.ndarray | None = None  # m uint64 hashes of the ids; of the row numbers if left out
+    weight: np.ndarray | None = None  # m: how many customers each row stands for
+
+
+class Workers(Protocol):
+    """Runs a function over blocks, on threads or on a cluster. Results keep their order.
+
+    Each sequence holds plain values or handles from `keep`; the function sees only values.
+    """
+
+    def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
+        """Bring the results back."""
+
+    def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:
+        """Leave the results where they were made, and return handles to them."""

@@ -1,0 +1,1 @@
+"""A campaign and the questions asked of it."""

@@ -1,0 +1,1 @@
+"""What the user tells us: the spec, the tables, the money and the limits."""

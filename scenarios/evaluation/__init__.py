@@ -1,0 +1,1 @@
+"""What plans and scores are worth, judged on outcomes that they never saw."""

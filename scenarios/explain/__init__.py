@@ -1,0 +1,1 @@
+"""A plan in terms that fit a meeting."""
