@@ -1,6 +1,6 @@
 """What goes into a learner and what comes out. Arm 0 is the control; offer k is arm k + 1."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -97,3 +97,35 @@ class Learned:
     model: Model  # calibrated out of fold, so that the effects of a chosen plan add up truly
     splits: tuple[Split, ...]  # more than one where the history is thin
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """One outcome of n rows, encoded for a named learner."""
+
+    x: np.ndarray  # n × d, d >= 1, no NaN: categories one-hot, missing values filled and flagged
+    adjust: np.ndarray  # n × c, c >= 0: like `x`, but never given to `Scorer.effects`
+    arm: np.ndarray  # n codes below `arm_count`
+    arm_count: int
+    y: np.ndarray  # n
+    binary: bool
+    weight: np.ndarray  # n, with mean 1
+    cluster: np.ndarray  # n dense codes; the row number where there are no clusters
+    fold: np.ndarray  # n, for cross-fitting
+    propensity: np.ndarray  # n × A, above 0
+    fitted: Callable[[], np.ndarray]  # n × A outcomes cross-fitted on `fold`, computed on demand
+    seed: int
+
+
+class Scorer(Protocol):
+    """A named learner's fit to one outcome. Picklable, safe to call from several threads."""
+
+    @property
+    def interval_kind(self) -> str: ...
+
+    def effects(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The effects and their standard errors, each m × K."""
+
+
+Learner = Callable[[Task], Scorer]
+Progress = Callable[[int, int], None]  # steps done, steps in all
