@@ -1,4 +1,4 @@
-"""Other libraries' learners, set up as a careful user would, on one thread."""
+"""Other libraries' learners, on one thread. Booster sizes are the best found on a tuning seed."""
 
 import warnings
 from collections.abc import Callable
@@ -86,7 +86,7 @@ def linear_dml(trial, customers, seed) -> Guess:
     return _double_machine_learning(LinearDML, trial, customers, seed)
 
 
-def t_learner(trial, customers, seed, trees: int = 100, leaves: int = 7) -> Guess:
+def t_learner(trial, customers, seed, trees: int = 150, leaves: int = 4) -> Guess:
     from econml.metalearners import TLearner
 
     past, future = matrices(trial, customers)
@@ -95,7 +95,7 @@ def t_learner(trial, customers, seed, trees: int = 100, leaves: int = 7) -> Gues
     return Guess(model.const_marginal_effect(future).reshape(len(future), -1))
 
 
-def x_learner(trial, customers, seed, trees: int = 100, leaves: int = 4) -> Guess:
+def x_learner(trial, customers, seed, trees: int = 80, leaves: int = 3) -> Guess:
     from causalml.inference.meta import BaseXRegressor
 
     past, future = matrices(trial, customers)
@@ -115,7 +115,7 @@ def x_learner(trial, customers, seed, trees: int = 100, leaves: int = 4) -> Gues
     return Guess(model.predict(future, p=against_control(future)))
 
 
-def s_learner(trial, customers, seed, trees: int = 300, leaves: int = 15) -> Guess:
+def s_learner(trial, customers, seed, trees: int = 450, leaves: int = 7) -> Guess:
     """One booster, told the arm, whether it is an offer, and any coupon's amount."""
     past, future = matrices(trial, customers)
     amounts = [trial.terms[arm].amount if arm in trial.terms else 0 for arm in trial.arms]
