@@ -106,7 +106,7 @@ def group_effects(
     """The effect of `arm` against another, or with `against=None` its own mean outcome.
 
     Each row lies in one of S cells, and `membership` (J × S) is each cell's share in each group.
-    The estimate is a sum of ratios of cell totals, so the delta method needs one pass over the rows.
+    The estimate is a sum of ratios of cell totals, so the delta method needs only one pass.
     """
     signs = {arm: 1.0} if against is None else {arm: 1.0, against: -1.0}
     weight, cells = evidence.weight, membership.shape[1]
