@@ -1,6 +1,8 @@
 """Customers in blocks, and whatever runs a function over them."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -39,3 +41,27 @@ class Workers(Protocol):
 
     def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:
         """Leave the results where they were made, and return handles to them."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Workers in this process, one per core unless counted. A handle is the value itself."""
+
+    count: int | None = None
+
+    def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
+        calls = list(zip(*sequences, strict=True))
+        threads = min(self.count or _usable_cores(), len(calls))
+        if threads <= 1:
+            return [function(*arguments) for arguments in calls]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, *sequences))
+
+    def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:
+        return self.map(function, *sequences)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,103 @@
+"""An objective and rows over the totals, scaled for the solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from optimizer.ledger import COST, FIRST_COUNT, VALUE
+from optimizer.limits import Limits
+from optimizer.problem import Problem
+from optimizer.rows import Row, Terms, rows_of
+from optimizer.sweep import Pricing
+
+# Both are relative to a usual customer's gain. Thrift sends ties to the cheaper option, and the
+# jitter settles what is left.
+THRIFT = 2.0**-28
+JITTER = 2.0**-37
+
+
+class Matrix(NamedTuple):
+    """The rows' coefficients, sorted by the total that they multiply."""
+
+    starts: np.ndarray
+    rows: np.ndarray
+    totals: np.ndarray
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True)
+class Program:
+    """Maximize objective · totals, where matrix · totals ≤ ceilings."""
+
+    rows: Sequence[Row]
+    objective: np.ndarray
+    nudged: Pricing  # the objective with its tie-breaks, at no prices
+    matrix: Matrix
+    ceilings: np.ndarray
+    scales: np.ndarray  # each row was divided by this, to make a usual coefficient about 1
+
+    def usage(self, totals: np.ndarray) -> np.ndarray:
+        return self._by_row(self.matrix.coefficients * totals[self.matrix.totals])
+
+    def extent(self, totals: np.ndarray) -> np.ndarray:
+        """How large the numbers in each row are, for relative tolerances."""
+        sizes = np.abs(self.matrix.coefficients * totals[self.matrix.totals])
+        return self._by_row(sizes) + np.abs(self.ceilings) + 1e-3
+
+    def charges(self, prices: np.ndarray) -> np.ndarray:
+        """What the prices put on each total."""
+        charged = self.matrix.coefficients * prices[self.matrix.rows]
+        return np.bincount(self.matrix.totals, charged, len(self.objective)).astype(np.float64)
+
+    def pricing(self, prices: np.ndarray) -> Pricing:
+        return self.nudged._replace(weights=self.nudged.weights - self.charges(prices))
+
+    def plain(self, weights: np.ndarray) -> Pricing:
+        """Scores with no tie-breaks, as a proof needs."""
+        return self.nudged._replace(weights=weights, jitter=0.0)
+
+    def _by_row(self, terms: np.ndarray) -> np.ndarray:
+        return np.bincount(self.matrix.rows, terms, len(self.rows)).astype(np.float64)
+
+
+def program_of(problem: Problem, limits: Limits, whole: bool) -> Program:
+    goal = {VALUE: 1.0} if limits.target is None else {COST: -1.0}
+    return build_program(problem, goal, rows_of(limits, problem.ledger, problem.heads), whole)
+
+
+def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: bool) -> Program:
+    size = problem.ledger.size
+    usual = [problem.usual(amount) for amount in range(FIRST_COUNT)]
+
+    def amount_in(total: int) -> int | None:
+        if total < FIRST_COUNT:
+            return total
+        return COST if total >= problem.ledger.spend_at(0, 0) else None
+
+    def scale_of(total: int, coefficient: float) -> float:
+        amount = amount_in(total)
+        return abs(coefficient) * (1.0 if amount is None else usual[amount])
+
+    entries, scales = [], np.ones(len(rows))
+    for index, row in enumerate(rows):
+        terms = row.terms.items()
+        scale = scales[index] = 2.0 ** round(np.log2(max(scale_of(*term) for term in terms)))
+        entries += [(total, index, coefficient / scale) for total, coefficient in terms]
+    totals, indices, coefficients = np.array(sorted(entries)).reshape(-1, 3).T
+    starts = np.searchsorted(totals, np.arange(size + 1))
+    matrix = Matrix(starts, indices.astype(np.int64), totals.astype(np.int64), coefficients.copy())
+    ceilings = np.array([row.ceiling(whole) for row in rows]) / scales
+
+    objective = np.zeros(size)
+    objective[list(goal)] = list(goal.values())
+    main = max(goal, key=lambda total: scale_of(total, goal[total]))
+    typical, lead = scale_of(main, goal[main]), amount_in(main)
+    second, sign = (VALUE, 1) if lead == COST else (COST, -1)
+    weights = objective.copy()
+    large = max(problem.usual(second, 0.9), 1e-4 * problem.largest[second])
+    weights[second] += sign * THRIFT * typical / large
+    lead_weight = 0.0 if lead is None else abs(goal[main])
+    nudged = Pricing(weights, lead or VALUE, lead_weight, typical, JITTER, problem.seed)
+    return Program(rows, objective, nudged, matrix, ceilings, scales)

@@ -1,0 +1,152 @@
+"""A small stand-in for all the customers: the undecided ones, and a weighted sample of the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from optimizer.blocks import Workers
+from optimizer.compiling import compiled
+from optimizer.hashing import fingerprints, group, uniform
+from optimizer.sweep import Pricing, best_choices, totals_of
+from optimizer.table import Table, frozen, stack
+
+
+class Net(NamedTuple):
+    """A row is drawn with chance weight × (floor + reach ÷ distance²), where that is below 1."""
+
+    floor: float
+    reach: float
+    stream: int
+
+
+EVERYTHING = Net(np.inf, 0.0, 0)
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """Drawn customers, identical ones merged. A kind's tie is its fingerprint."""
+
+    table: Table  # its weights are how many customers each kind stands for
+    drawn: np.ndarray  # the weight of the rows that were really drawn
+    seen: np.ndarray  # how many rows those were
+
+    @property
+    def exact(self) -> np.ndarray:
+        """Whether every customer of the kind was drawn."""
+        return self.table.weight == self.drawn
+
+
+@dataclass(frozen=True)
+class Screened:
+    """One block after a pass. Only `summary` leaves the worker."""
+
+    choices: np.ndarray
+    rows: np.ndarray  # those drawn
+    kind_of: np.ndarray  # for each of them
+    summary: tuple[np.ndarray, Kinds]
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Tables, wherever they are kept."""
+
+    tables: Sequence[Any]
+    workers: Workers
+    rows: int
+    weight: float
+
+    def draw(self, net: Net) -> Kinds:
+        return _pool(self.workers.map(partial(_draw_kinds, net), self.tables))
+
+    def screen(self, pricing: Pricing, net: Net) -> tuple[np.ndarray, Kinds, list[Any]]:
+        """The totals of everyone's best choice, those drawn, and handles to each `Screened`."""
+        screened = self.workers.keep(partial(_screen, pricing, net), self.tables)
+        totals, kinds = zip(*self.workers.map(attrgetter("summary"), screened), strict=True)
+        return sum(totals), _pool(kinds), screened
+
+    def best_totals(self, pricing: Pricing) -> np.ndarray:
+        return sum(self.workers.map(partial(best_totals, pricing), self.tables))
+
+
+def best_totals(pricing: Pricing, table: Table) -> np.ndarray:
+    return totals_of(table, best_choices(table, pricing)[0], len(pricing.weights))
+
+
+def cast_net(guide: Kinds, pricing: Pricing, size: int, stream: int) -> Net:
+    """A net that should draw about `size` kinds from the crowd that `guide` was drawn from."""
+    weight = guide.table.weight
+    # A kind seen once stands for others like it. One seen again stands for its own copies.
+    kinds = np.where(guide.seen == 1, weight / guide.drawn, 1.0)
+    if kinds.sum() <= size:
+        return EVERYTHING
+    distances = best_choices(guide.table, pricing)[1].astype(np.float64)
+    needed = distances**2 * guide.seen / guide.drawn
+    order = np.argsort(needed)
+    reach = needed[order[np.searchsorted(np.cumsum(kinds[order]), 0.45 * size)]]
+    # Rounding blurs a tie by about 1e-16, and a tied kind must be drawn whole.
+    return Net(0.1 * size / weight.sum(), float(np.clip(reach, 1e-30, 1e30)), stream)
+
+
+def _draw_kinds(net: Net, table: Table) -> Kinds:
+    return _catch(table, np.empty(0, np.float32), net)[2]
+
+
+def _screen(pricing: Pricing, net: Net, table: Table) -> Screened:
+    choices, distances = best_choices(table, pricing)
+    rows, kind_of, kinds = _catch(table, distances, net)
+    return Screened(
+        choices, rows, kind_of, (totals_of(table, choices, len(pricing.weights)), kinds)
+    )
+
+
+def _catch(table: Table, distances: np.ndarray, net: Net) -> tuple[np.ndarray, np.ndarray, Kinds]:
+    rows, weights = np.empty(table.rows, np.int64), np.empty(table.rows)
+    count = _draw(table.tie, table.first_row, table.weight, distances, net, rows, weights)
+    rows = rows[:count].copy()
+    prints = fingerprints(table, rows)
+    kind_of, firsts = group(prints)
+    seen = np.bincount(kind_of).astype(np.float64)
+    drawn = np.bincount(kind_of, table.weight[rows]) if len(table.weight) else seen
+    merged = table.take(rows[firsts], prints[firsts], np.bincount(kind_of, weights[:count]))
+    return rows, kind_of, Kinds(merged, drawn, seen)
+
+
+def _pool(parts: Sequence[Kinds]) -> Kinds:
+    if len(parts) == 1:
+        return parts[0]
+    table = stack([part.table for part in parts])
+    drawn = np.concatenate([part.drawn for part in parts])
+    seen = np.concatenate([part.seen for part in parts])
+    kind_of, firsts = group(table.tie.copy())
+    if len(firsts) == table.rows:
+        return Kinds(table, drawn, seen)
+    weight = frozen(np.bincount(kind_of, table.weight))
+    merged = table.take(firsts, table.tie[firsts], weight)
+    return Kinds(merged, np.bincount(kind_of, drawn), np.bincount(kind_of, seen))
+
+
+@compiled
+def _draw(
+    tie: np.ndarray,
+    first_row: int,
+    weight: np.ndarray,
+    distances: np.ndarray,
+    net: Net,
+    rows: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    count = 0
+    for row in range(len(rows)):
+        rate = net.floor
+        if len(distances):
+            rate += net.reach / (np.float64(distances[row]) ** 2 + 1e-100)
+        own = weight[row] if len(weight) else 1.0
+        if uniform(tie[row] if len(tie) else np.uint64(first_row + row), net.stream) < own * rate:
+            rows[count] = row
+            weights[count] = max(own, 1 / rate)
+            count += 1
+    return count

@@ -1,0 +1,183 @@
+"""Whole customers from a nearly whole plan, by trying the cheapest changes in combination.
+
+A move takes one customer from one option to another. At the optimal prices its regret is what it
+loses against the bound, so a combination whose regrets exceed the plan's own gap cannot help. That
+makes the search short and, where it runs to the end, a proof.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from optimizer.columns import Columns
+from optimizer.compiling import compiled
+
+DEEPEST = 64
+
+
+class Moves(NamedTuple):
+    """Sorted by regret."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    gains: np.ndarray
+    regrets: np.ndarray
+    relief: np.ndarray  # the most regret that this move and the later ones can take back
+
+
+@dataclass
+class Search:
+    """A plan in whole customers, improved in place."""
+
+    columns: Columns
+    regrets: np.ndarray  # of each column against its kind's best
+    prices: np.ndarray
+    amounts: np.ndarray
+    spare: np.ndarray  # in each row, tolerance included
+    negligible: float  # a gain that is only rounding
+
+    @property
+    def feasible(self) -> bool:
+        return bool((self.spare >= 0).all())
+
+    @property
+    def loss(self) -> float:
+        """How far the plan is below the bound."""
+        return float(self.regrets @ self.amounts + self.prices @ self.spare)
+
+    def adopt(self, amounts: np.ndarray) -> None:
+        self.spare = self.spare - self.columns.usage(amounts - self.amounts, len(self.spare))
+        self.amounts = amounts
+
+    def improve(self, enough: float, effort: int) -> float:
+        """Search until the loss is `enough`, or for about `effort` trials at each depth.
+
+        Returns a loss that every plan on these columns is proved to have.
+        """
+        rows = len(self.spare)
+        for depth, width in ((1, 10**9), (2, 200 + 40 * rows), (3, 60 + 10 * rows), (DEEPEST, 400)):
+            left = effort
+            while left > 0:
+                if self.feasible and self.loss <= enough:
+                    return 0.0
+                moves, least_left_out = self._moves(self.columns.gains, width)
+                room = float(self.prices @ self.spare)
+                trials, improved, ended = self._try(moves, room, depth, left)
+                left -= trials + 2_000
+                if not improved:
+                    if ended and depth == DEEPEST:
+                        return min(self.loss if self.feasible else np.inf, least_left_out)
+                    break
+        return 0.0
+
+    def economize(self) -> None:
+        """Take back whatever costs money and gains nothing."""
+        while self._try(self._moves(self.columns.nudged, 10**9)[0], np.inf, 1, 10**9)[1]:
+            pass
+
+    def _try(self, moves: Moves, room: float, depth: int, trials: int) -> tuple[int, bool, bool]:
+        return _try(
+            self.columns, moves, self.amounts, self.spare, room, self.negligible, depth, trials
+        )
+
+    def _moves(self, gains: np.ndarray, width: int) -> tuple[Moves, float]:
+        """The moves of least regret, and the least regret of a column that they leave out."""
+        columns, regrets = self.columns, self.regrets
+        targets = np.flatnonzero(regrets <= (self.loss if self.feasible else np.inf))
+        used = np.flatnonzero(self.amounts)
+        firsts = np.searchsorted(used, columns.firsts)
+        kinds = columns.kinds[targets]
+        counts = firsts[kinds + 1] - firsts[kinds]
+        offsets = np.repeat(firsts[kinds] - (np.cumsum(counts) - counts), counts)
+        sources, targets = used[offsets + np.arange(len(offsets))], np.repeat(targets, counts)
+        real = sources != targets
+        sources, targets = sources[real], targets[real]
+        changes = regrets[targets] - regrets[sources]
+        order = np.argsort(changes, kind="stable")
+        least_left_out = float(regrets[targets[order[width:]]].min(initial=np.inf))
+        sources, targets, changes = (array[order[:width]] for array in (sources, targets, changes))
+        relief = np.cumsum((np.minimum(changes, 0) * self.amounts[sources])[::-1])[::-1]
+        moves = Moves(sources, targets, gains[targets] - gains[sources], changes, relief.copy())
+        return moves, least_left_out
+
+
+@compiled
+def _try(
+    columns: Columns,
+    moves: Moves,
+    amounts: np.ndarray,
+    spare: np.ndarray,
+    room: float,
+    negligible: float,
+    deepest: int,
+    trials: int,
+) -> tuple[int, bool, bool]:
+    """Try combinations depth first, and keep each that improves the plan.
+
+    While rows are broken, breaking them by less is the improvement. Returns the trials made,
+    whether any was kept, and whether every combination was tried.
+    """
+    path, marks = np.empty(deepest + 1, np.int64), np.empty(deepest + 1, np.int64)
+    gains, regrets, excesses = np.empty(deepest + 1), np.empty(deepest + 1), np.empty(deepest + 1)
+    # Rows are restored from a log, since adding and subtracting again would drift.
+    logged_rows = np.empty(2 * len(spare) * deepest + 1, np.int64)
+    logged = np.empty(2 * len(spare) * deepest + 1)
+    broken, gains[0], regrets[0], excesses[0] = 0, 0.0, 0.0, 0.0
+    for room_left in spare:
+        broken += room_left < 0
+        excesses[0] += max(-room_left, 0.0)
+    repairing, improved, ended = broken > 0, False, True
+    depth, move, mark, made = 0, 0, 0, 0
+
+    while True:
+        hopeless = move == len(moves.gains) or made > trials
+        if not hopeless and not repairing:
+            regret = moves.regrets[move]
+            least = regret if regret > 0 else moves.relief[move]
+            hopeless = regrets[depth] + least >= room - negligible
+        if not hopeless and depth == deepest:
+            hopeless, ended = True, False
+        if hopeless:
+            if depth == 0:
+                return made, improved, ended and made <= trials
+            depth -= 1
+            move = path[depth]
+            amounts[moves.sources[move]] += 1
+            amounts[moves.targets[move]] -= 1
+            while mark > marks[depth]:
+                mark -= 1
+                row = logged_rows[mark]
+                broken += (logged[mark] < 0) - (spare[row] < 0)
+                spare[row] = logged[mark]
+            move += 1
+            continue
+
+        made += 1
+        gain = gains[depth] + moves.gains[move]
+        pointless = depth + 1 == deepest and deepest < DEEPEST and gain <= negligible
+        if amounts[moves.sources[move]] < 1 or (pointless and not repairing):
+            move += 1
+            continue
+        path[depth], marks[depth], excess = move, mark, excesses[depth]
+        for column, sign in ((moves.sources[move], 1.0), (moves.targets[move], -1.0)):
+            amounts[column] -= sign
+            for at in range(columns.starts[column], columns.starts[column + 1]):
+                row = np.int64(columns.rows[at])
+                before = spare[row]
+                after = before + sign * columns.entries[at]
+                logged_rows[mark], logged[mark], spare[row] = row, before, after
+                mark += 1
+                broken += (after < 0) - (before < 0)
+                excess += max(-after, 0.0) - max(-before, 0.0)
+        depth += 1
+        gains[depth], excesses[depth] = gain, excess
+        regrets[depth] = regrets[depth - 1] + moves.regrets[move]
+
+        eased = repairing and excess < excesses[0] * (1 - 1e-6) - 1e-13
+        if eased or (broken == 0 and (repairing or gain > negligible)):
+            if repairing and broken == 0:
+                return made, True, False
+            room -= gain + regrets[depth]
+            excesses[0], improved = excess, True
+            depth, move, mark = 0, path[0], 0
