@@ -1,0 +1,130 @@
+"""Who got which arm in the history: propensities, and where the history can't tell."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from learners.contract import Trial
+from learners.features import WIDTH, Column
+from learners.sample import Sample
+from learners.sparse.regression import Surface, regress
+from learners.threads import in_order, one_blas_thread
+
+_FALSE_ALARM = 0.002  # the chance that a randomized trial is taken for a biased one
+_COARSE_BINS = 8
+_MOST_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Chances:
+    """Each arm's chance, given the features."""
+
+    shares: np.ndarray
+    surfaces: tuple[Surface, ...]  # each arm against the rest; none where the shares say it all
+
+    @property
+    def least(self) -> np.ndarray:
+        """By arm, the chance below which the history says too little."""
+        return np.minimum(0.02, self.shares / 10)
+
+    def predict(self, codes: np.ndarray) -> np.ndarray:
+        if not self.surfaces:
+            return np.tile(self.shares, (codes.shape[1], 1))
+        chances = np.column_stack([surface.levels(codes)[0] for surface in self.surfaces])
+        if len(self.surfaces) == 1:
+            chances = np.column_stack([chances, 1 - chances])
+        return chances / chances.sum(axis=1, keepdims=True, dtype=float)
+
+    def supported(self, codes: np.ndarray) -> np.ndarray:
+        """Rows × offers: customers like this one got both the offer and the control."""
+        if not self.surfaces:
+            return np.ones((codes.shape[1], len(self.shares) - 1), bool)
+        enough = self.predict(codes) >= self.least
+        return enough[:, 1:] & enough[:, :1]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    propensity: np.ndarray  # n × A, above 0; it uses no outcome, so every fold shares it
+    chances: Chances  # from the features alone, which is all that a customer list has
+    drivers: tuple[int, ...]  # the sample's columns that predict the arm
+    lacking: np.ndarray  # by arm, the rows that had next to no chance of getting it
+
+
+def learn_assignment(trial: Trial, seed: int = 0, sample: Sample | None = None) -> Assignment:
+    """Logged propensities where there are any; else the arms' shares, unless columns beat them."""
+    sample = sample or Sample.of(trial)
+    shares = np.bincount(sample.arm, sample.weight, len(trial.arms)) / sample.weight.sum()
+    drivers = _drivers(sample, len(shares))
+    full = chances = Chances(shares, ())
+    with one_blas_thread():
+        if drivers:
+            full = _learn_chances(sample, shares, seed)
+        if sample.observed == len(sample.columns):
+            chances = full
+        elif drivers and min(drivers) < sample.observed:
+            chances = _learn_chances(sample.features_only(), shares, seed)
+    logged = trial.propensity
+    propensity = full.predict(sample.codes) if logged is None or logged.ndim == 1 else logged
+    lacking = (propensity < full.least).sum(axis=0)
+    if logged is None:
+        propensity = np.maximum(propensity, full.least / 2)
+        propensity /= propensity.sum(axis=1, keepdims=True)
+    elif logged.ndim == 1:
+        received = (np.arange(len(logged)), sample.arm)
+        propensity[received] = 0
+        propensity *= ((1 - logged) / np.maximum(propensity.sum(axis=1), 1e-12))[:, None]
+        propensity[received] = logged
+    return Assignment(np.maximum(propensity, 1e-9), chances, drivers, lacking)
+
+
+def _learn_chances(sample: Sample, shares: np.ndarray, seed: int) -> Chances:
+    rows = np.random.default_rng(seed).permutation(len(sample.arm))[:_MOST_ROWS]
+    drawn = sample.take(np.sort(rows))
+    pooled = replace(drawn, arm=np.zeros_like(drawn.arm))
+
+    def against_the_rest(arm: int) -> Surface:
+        return regress(pooled, (drawn.arm == arm).astype(float), "logit", 0, seed)
+
+    arms = range(len(shares) if len(shares) > 2 else 1)
+    return Chances(shares, tuple(in_order(against_the_rest, arms)))
+
+
+def _drivers(sample: Sample, arms: int) -> tuple[int, ...]:
+    """The columns whose link with the arm is too strong for chance."""
+    weight = sample.weight
+    if sample.cluster is not None:
+        weight = weight / np.bincount(sample.cluster)[sample.cluster]
+        weight = weight * weight.sum() / (np.bincount(sample.cluster, weight) ** 2).sum()
+    else:
+        weight = weight * weight.sum() / (weight @ weight)
+    offsets = sample.arm * WIDTH
+    chances = [
+        _independence(column, np.bincount(offsets + code, weight, arms * WIDTH).reshape(arms, -1))
+        for column, code in zip(sample.columns, sample.codes, strict=True)
+    ]
+    return tuple(at for at, chance in enumerate(chances) if chance * len(chances) < _FALSE_ALARM)
+
+
+def _independence(column: Column, counts: np.ndarray) -> float:
+    """A p-value from two tests on an arms × bins table: any pattern, and a trend."""
+    from scipy.special import chdtrc
+
+    total, by_arm, by_bin = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
+    rank = (np.cumsum(by_bin) - by_bin / 2) / total
+    group = np.arange(WIDTH)
+    if column.labels is None and np.count_nonzero(by_bin) > 2 * _COARSE_BINS:
+        group = np.r_[0, 1 + (rank[1:] * _COARSE_BINS).astype(int)]
+    # The chi-squared law fails in cells that expect next to nothing, so those are pooled.
+    sparse = np.bincount(group, by_bin)[group] * np.median(by_arm) / total < 5
+    table = counts @ (np.where(sparse, WIDTH, group)[:, None] == np.arange(WIDTH + 1))
+    table = table[:, table.sum(axis=0) > 0]
+    if table.shape[1] < 2:
+        return 1.0
+    expected = np.outer(by_arm, table.sum(axis=0)) / total
+    seen = table > 0
+    deviance = 2 * table[seen] @ np.log(table[seen] / expected[seen])
+    pattern = chdtrc((len(table) - 1) * (table.shape[1] - 1), max(deviance, 0))
+    score = rank - 0.5
+    trend = ((counts @ score) ** 2 / by_arm).sum() / (by_bin @ score**2 / total)
+    return 2 * float(min(pattern, chdtrc(len(table) - 1, trend)))

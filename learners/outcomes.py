@@ -1,0 +1,113 @@
+"""Conversion and revenue as regressions. Revenue is the chance of an order times its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learners.contract import Response, Trial
+from learners.ladder import never_falling
+from learners.sample import Sample
+from learners.sparse.regression import Surface, regress
+
+_MOSTLY_ZERO = 0.2  # with this share of exact zeros, zero is an event of its own
+_QUANTILES = 64
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    conversion: Surface | None
+    amount: Surface | None  # the size of an order, or all of revenue where nothing gates it
+    gate: Surface | None  # the chance of any revenue, where conversion does not tell it
+    gated_by_conversion: bool
+    rising: tuple[tuple[int, ...], ...]  # ladders, as arms, along which conversion never falls
+
+    def predict(self, codes: np.ndarray) -> tuple[Response | None, Response | None]:
+        conversion = revenue = gate = None
+        if self.conversion is not None:
+            conversion = self._rising(*self.conversion.predict(codes))
+        if self.amount is not None:
+            revenue = self.amount.predict(codes)
+            gate = (
+                conversion if self.gated_by_conversion else self.gate and self.gate.predict(codes)
+            )
+        if revenue and gate:
+            (size, size_error), (chance, chance_error) = revenue, gate
+            error = np.sqrt((size[1:] * chance_error) ** 2 + (chance[1:] * size_error) ** 2)
+            revenue = chance * size, error
+        return conversion and _response(*conversion), revenue and _response(*revenue)
+
+    def fitted(self, codes: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Rows × arms of expected conversion and revenue, given every column of the history."""
+        conversion = None if self.conversion is None else self.conversion.levels(codes).T
+        if self.amount is None:
+            return conversion, None
+        revenue = self.amount.levels(codes).T
+        if self.gated_by_conversion:
+            return conversion, revenue * conversion
+        return conversion, revenue * self.gate.levels(codes).T if self.gate else revenue
+
+    def _rising(self, levels: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        for ladder in self.rising:
+            arms = np.array(ladder)
+            shaped = never_falling(levels[arms])
+            error[arms - 1] = np.sqrt(error[arms - 1] ** 2 + (shaped - levels[arms]) ** 2)
+            levels[arms] = shaped
+        return levels, error
+
+
+def fit_outcomes(trial: Trial, sample: Sample, rows: np.ndarray, seed: int) -> Outcomes:
+    """Fit on some rows of the trial. The outcomes of the others are never read."""
+    offers = len(trial.arms) - 1
+
+    def surface(rows: np.ndarray, y: np.ndarray, link: str) -> Surface:
+        return regress(sample.take(rows), y[rows].astype(float), link, offers, seed)
+
+    conversion = None if trial.conversion is None else surface(rows, trial.conversion, "logit")
+    if trial.revenue is None:
+        return Outcomes(conversion, None, None, False, ())
+    ordered = trial.revenue[rows] != 0
+    if trial.conversion is not None and not ordered[trial.conversion[rows] == 0].any():
+        buyers = rows[trial.conversion[rows] == 1]
+        return Outcomes(conversion, surface(buyers, trial.revenue, "identity"), None, True, ())
+    if ordered.mean() > 1 - _MOSTLY_ZERO:
+        return Outcomes(conversion, surface(rows, trial.revenue, "identity"), None, False, ())
+    gate = surface(rows, trial.revenue != 0, "logit")
+    return Outcomes(conversion, surface(rows[ordered], trial.revenue, "identity"), gate, False, ())
+
+
+def order_quantiles(trial: Trial, sample: Sample, outcomes: Outcomes) -> np.ndarray | None:
+    """Arms × equally likely orders, as multiples of a customer's own mean order."""
+    if trial.conversion is None or trial.revenue is None:
+        return None
+    buyers = np.flatnonzero((trial.conversion == 1) & (sample.weight > 0))
+    conversion, revenue = outcomes.fitted(sample.codes.take(buyers, axis=1))
+    assert conversion is not None and revenue is not None
+    arm, weight = sample.arm[buyers], sample.weight[buyers]
+    usual = (revenue / conversion)[np.arange(len(buyers)), arm]
+    ratio = trial.revenue[buyers] / np.where(usual > 0, usual, np.inf)
+    if ratio @ weight <= 0:
+        return np.ones((len(trial.arms), _QUANTILES))
+    order = np.argsort(ratio)
+    ratio, arm, weight = ratio[order], arm[order], weight[order]
+    # Every arm borrows the worth of 30 buyers from all arms, which only a thin one will notice.
+    borrowed = 30 / len(ratio)
+    return np.array(
+        [
+            _slice_means(ratio, weight * (borrowed + (arm == code)))
+            for code in range(len(trial.arms))
+        ]
+    )
+
+
+def _slice_means(ascending: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The mean of each equally likely slice, which keeps the tail's weight, over their mean."""
+    mass, total = np.r_[0, np.cumsum(weight)], np.r_[0, np.cumsum(weight * ascending)]
+    if total[-1] <= 0:
+        return np.ones(_QUANTILES)
+    slices = np.diff(np.interp(np.linspace(0, mass[-1], _QUANTILES + 1), mass, total))
+    return slices / slices.mean()
+
+
+def _response(levels: np.ndarray, error: np.ndarray) -> Response:
+    effect = np.subtract(levels[1:].T, levels[0][:, None], dtype=float, order="C")
+    return Response(levels[0].astype(float), effect, error.T.astype(float, order="C"))

@@ -1,0 +1,1 @@
+"""The regression behind the default learner: a sparse Bayesian sum of simple terms."""
