@@ -1,11 +1,32 @@
 """The user's tables once they are read, typed and checked."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from learners.contract import Trial
+
+ROW_ID = "row"  # what the id column is called where the spec names none
+
+# How the history was read, as JSON values, so that any later list is read the same way.
+# "features" maps each name to its "kind" (number, category, date or empty) and to its
+# "categories", "date_order" or "scale"; "notation" holds the ways of writing numbers and dates.
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What was noticed while reading some customers. `customers.review` puts it into words."""
+
+    source: str = ""
+    rows: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)  # by reason
+    notes: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and remark
+    unseen: dict[str, Counter[str]] = field(default_factory=dict)  # by column and category
+    scales: dict[str, dict[str, float] | None] = field(default_factory=dict)  # None: no values
 
 
 @dataclass(frozen=True)
@@ -18,6 +39,8 @@ class Rows:
     labels: pd.DataFrame  # category: `Campaign.label_columns`; an empty cell is ""
     flags: pd.DataFrame  # bool: `Campaign.flag_columns`
     keep: pd.DataFrame  # as they came
+    id_hash: np.ndarray  # uint64, the same for an id in any process and any form of file
+    tally: Tally = field(default_factory=Tally)
 
 
 @dataclass(frozen=True)
@@ -28,3 +51,5 @@ class History:
     rows: Rows
     discount_paid: np.ndarray | None
     warnings: tuple[str, ...] = ()
+    schema: Schema = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)  # rows left out, by reason

@@ -1,0 +1,79 @@
+"""Screens a trial's features for leaks, and its other columns for signs of a biased assignment."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from learners.contract import Trial
+from scenarios.campaign.errors import InputError, Problems
+from scenarios.campaign.leakage import Sample, is_id
+from scenarios.campaign.tables.cells import Block
+from scenarios.campaign.tables.features import Values, loose_values
+from scenarios.campaign.tables.spelling import listed, quoted
+
+
+class Screen:
+    def __init__(self, trial: Trial, source: str) -> None:
+        self.trial, self.source = trial, source
+        self.sample = Sample.of(trial.arm, trial.conversion, trial.revenue)
+        self.warnings: list[str] = []
+
+    def features(self, ids: pd.Series | None, problems: Problems) -> list[str]:
+        """Refuses the arm and the outcome in disguise. Returns the ids in disguise."""
+        id_like = []
+        for name, column in self.trial.features.items():
+            place, values = f"{self.source}, column {quoted(str(name))}", _values(column)
+            sampled = values[self.sample.rows]
+            if disguise := self.sample.disguise(sampled):
+                problems.add(
+                    f"{place} gives away the {disguise}. Remove it from data.features: only what "
+                    "was known before sending, and left each arm a chance, can be used."
+                )
+            elif is_id(values, self.sample.rows, ids):
+                id_like.append(str(name))
+                self.warnings.append(
+                    f"{place} names or numbers the rows, as an id does, so it is left out of the features."
+                )
+            elif self.sample.comes_with_outcome(sampled) and self.sample.predicts_arm(sampled):
+                self.warnings.append(
+                    f"{place} differs between arms, and some of its values never convert, as "
+                    "with a visit or a click. If it was recorded after sending, the effects will "
+                    "be wrong: remove it from data.features."
+                )
+        for name, column in () if self.trial.adjust is None else self.trial.adjust.items():
+            if disguise := self.sample.disguise(_values(column)[self.sample.rows]):
+                problems.add(
+                    f"{self.source}: {quoted(str(name))} gives away the {disguise}, so its own "
+                    "effect can't be told from an offer's. Each campaign, and each value of a "
+                    "column in data.adjust_for, needs rows of more than one arm."
+                )
+        return id_like
+
+    def unused(self, files: Sequence[tuple[Block, int]]) -> None:
+        """Each file comes with the position of its first row in the trial."""
+        for block, start in files:
+            rows, trial = slice(start, start + len(block)), self.trial
+            outcomes = (None if y is None else y[rows] for y in (trial.conversion, trial.revenue))
+            whole = len(block) == len(trial.arm)
+            sample = self.sample if whole else Sample.of(trial.arm[rows], *outcomes)
+            drawn = block.take(sample.rows)
+            if names := [n for n in drawn.table.column_names if _biases(sample, drawn, n)]:
+                self.warnings.append(
+                    f"{block.source}: the arms' shares differ with {listed(names)}, which the spec "
+                    "does not use. If that was known before sending, list it under `adjust_for` "
+                    "in [data], or its influence will pass for the offers' effect."
+                )
+
+
+def _biases(sample: Sample, drawn: Block, name: str) -> bool:
+    try:
+        values = loose_values(drawn[name])
+    except InputError:
+        return False
+    if not sample.predicts_arm(values):
+        return False
+    return not sample.disguise(values) and not sample.comes_with_outcome(values)
+
+
+def _values(column: pd.Series) -> Values:
+    return column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()

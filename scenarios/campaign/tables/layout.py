@@ -1,0 +1,156 @@
+"""Where the table lies in a sheet: below any title, and without blank rows, totals or notes."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scenarios.campaign.tables.bounds import MAX_TITLE_ROWS
+from scenarios.campaign.tables.cells import Block, as_text, is_text, marks, object_text
+from scenarios.campaign.tables.numbers import Numerals
+from scenarios.campaign.tables.spelling import name_key, tidy
+
+TOTALS_ROW = "totals row"
+NOTE_ROW = "note outside the table"
+_TOTALS = re.compile(
+    r"((grand|sub|overall)[ -]?)?(totals?|sum|average|summe|gesamt\w*|ergebnis|totaal|totale|somme"
+    r"|suma|summa|razem|итого|всего|合 ?計|総計|総合計|小計|集計|計|合 ?计|总计|總計|小计|합계|총계)"
+    r"( (general|général|geral|complessivo|rows|customers))?( ?\(.*\))? ?[:：]?",
+    re.IGNORECASE,
+)
+_FOOTER_ROWS = 10
+
+
+def is_totals_word(text: str) -> bool:
+    return _TOTALS.fullmatch(tidy(text)) is not None
+
+
+def matches(row: Iterable[str], wanted: Collection[str]) -> int:
+    return len({name_key(cell) for cell in row} & {name_key(name) for name in wanted})
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The row with most of the wanted names or, failing that, the first that spans the table."""
+    top = rows[: MAX_TITLE_ROWS + 1]
+    keys = {name_key(name) for name in wanted}
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    found = []
+    for number, row in enumerate(top if keys else []):
+        found.append((len(keys.intersection(map(name_key, row))), filled[number], -number))
+        if found[-1][0] == len(keys) and filled[number] > max(filled) / 2:
+            break
+    if found and max(found)[0]:
+        return -max(found)[2]
+    first = next((n for n, count in enumerate(filled) if count > 0.7 * max(filled)), 0)
+    names = [cell for cell in top[first] if cell.strip()]
+    groups_above_names = len(set(names)) < len(names) - 1 and first + 1 < len(top)
+    return first + groups_above_names
+
+
+def body(blocks: Iterable[Block], header: Sequence[str]) -> Iterator[Block]:
+    """The blocks with only the table's own rows. The last may be empty."""
+    held: Block | None = None
+    alone = True
+    for block in blocks:
+        block = _without_headers(block.without(_blank_rows(block.table)), header)
+        if held is None:
+            held = block
+        elif len(block) > _FOOTER_ROWS and len(held):
+            yield held
+            held, alone = block, False
+        else:
+            table = pa.concat_tables([held.table, block.table])
+            rows, dropped = np.concatenate([held.rows, block.rows]), held.dropped + block.dropped
+            held = replace(held, table=table, rows=rows, dropped=dropped)
+    if held is not None:
+        yield without_footer(held, check_sums=alone)
+
+
+def without_footer(block: Block, check_sums: bool) -> Block:
+    for _ in range(_FOOTER_ROWS):
+        if len(block) < 2:
+            break
+        last = [_last_text(cells) for cells in block.table.columns]
+        if _is_note(block, last):
+            reason = NOTE_ROW
+        elif _is_labelled_total(block, last) or (check_sums and _is_sum(block, last)):
+            reason = TOTALS_ROW
+        else:
+            break
+        block = block.without(np.array([len(block) - 1]), reason)
+    return block
+
+
+def _last_text(cells: pa.ChunkedArray) -> str:
+    return (object_text(cells[-1].as_py()) or "").strip()
+
+
+def _blank_rows(table: pa.Table) -> np.ndarray:
+    blank = None
+    for cells in table.columns:
+        some = cells if blank is None else cells.take(blank)
+        empty = some.is_null(nan_is_null=True)
+        if is_text(some.type):
+            empty = pc.or_kleene(empty, pc.or_(pc.utf8_is_space(some), pc.equal(some, "")))
+        found = np.flatnonzero(marks(empty))
+        blank = found if blank is None else blank[found]
+        if not len(blank):
+            break
+    return np.empty(0, dtype=np.intp) if blank is None else blank
+
+
+def _without_headers(block: Block, header: Sequence[str]) -> Block:
+    """Files that were joined end to end repeat their header."""
+    repeats = None
+    for name, cells in zip(header, block.table.columns, strict=False):
+        if name and is_text(cells.type):
+            some = cells if repeats is None else cells.take(repeats)
+            found = np.flatnonzero(marks(pc.ends_with(some, name)))
+            repeats = found if repeats is None else repeats[found]
+            if not len(repeats):
+                break
+        elif name:
+            return block
+    if repeats is None or len(header) < 2:
+        return block
+    return block.without(repeats, "repeated header")
+
+
+def _is_labelled_total(block: Block, last: Sequence[str]) -> bool:
+    for cells, text in zip(block.table.columns, last, strict=True):
+        if is_totals_word(text):
+            # A brand or a plan may be called Total too, but then other rows have it.
+            return pc.sum(pc.equal(as_text(cells), cells[-1].as_py())).as_py() == 1
+    return False
+
+
+def _is_note(block: Block, last: Sequence[str]) -> bool:
+    filled = [number for number, text in enumerate(last) if text]
+    if filled != [0] or not is_text(block.table[0].type):
+        return False
+    if last[0].startswith("```"):
+        return True
+    wordy = pc.match_substring_regex(block.table[0][:-1][-1000:], r"\S\s+\S|^[※*#]")
+    is_prose = re.search(r"\s|^[※*#]", last[0]) is not None
+    return len(last) > 1 and is_prose and marks(wordy).mean() < 0.5
+
+
+def _is_sum(block: Block, last: Sequence[str]) -> bool:
+    """A totals row with no label: some cells blank, and every other the sum of its column."""
+    if (
+        all(last)
+        or not any(last)
+        or not Numerals.of(pa.array([t for t in last if t])).numeric.all()
+    ):
+        return False
+    for cells, text in zip(block.table.columns, last, strict=True):
+        if text:
+            numerals = Numerals.of(as_text(cells).combine_chunks().fill_null(""))
+            values = numerals.values("," if numerals.only_with(",").any() else ".")
+            adds_up = np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4)
+            if not adds_up or (np.abs(values[:-1]) > 0).sum() < 3:
+                return False
+    return True

@@ -1,0 +1,101 @@
+"""What every kind of table offers, and how the spec's names are found in its header."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from scenarios.campaign.errors import InputError, Problems
+from scenarios.campaign.tables.cells import Block
+from scenarios.campaign.tables.spelling import listed, name_key, quoted, suggestion
+
+PART_ROWS = 250_000
+Positions = Mapping[str, int]  # the name to give a column, and its place in the header
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows that can be loaded on another thread or in another process."""
+
+    load: Callable[[], Block]
+    first: int  # how many rows come before
+    size: int
+
+
+@dataclass(frozen=True)
+class Loaded:
+    block: Block
+
+    def __call__(self) -> Block:
+        return self.block
+
+
+class Table(ABC):
+    name: str
+    header: list[str]
+    # The decimal marks that its first rows show, and the one to assume if they show none.
+    marks_shown: frozenset[str] = frozenset()
+    usual_mark: str | None = "."
+
+    @abstractmethod
+    def read(self, positions: Positions) -> Block:
+        """All rows."""
+
+    def parts(self, positions: Positions) -> Iterator[Part]:
+        """All rows, in order, about PART_ROWS at a time."""
+        return split(self.read(positions), first=0)
+
+    def position(self, name: str) -> int | None:
+        """Where a column is. An exact match wins over one in another case or spacing."""
+        close = self._by_key.get(name_key(name), [])
+        found = [place for place in close if self.header[place] == name] or close
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has {len(found)} columns called {quoted(name)} (numbers "
+                f"{', '.join(str(place + 1) for place in found)}). Rename all but one."
+            )
+        return found[0] if found else None
+
+    def find(self, wanted: Mapping[str, str], problems: Problems) -> dict[str, int]:
+        """The places of the wanted columns, each given with the key of the spec that names it."""
+        positions, absent = {}, []
+        for name in wanted:
+            with problems.gathering():
+                if (place := self.position(name)) is None:
+                    absent.append(name)
+                else:
+                    positions[name] = place
+        spare = [name for n, name in enumerate(self.header) if name and n not in positions.values()]
+        if len(absent) > 3 and not positions:
+            raise InputError(
+                f"{self.name} has none of the columns {listed(absent, 6)}. Its header reads "
+                f"{listed(spare, 6)}. Check that it is the right file, that it has a header, and "
+                "`encoding` in [data]."
+            )
+        for name in absent:
+            hint = suggestion(name, spare) or (
+                f" Its other columns: {listed(spare)}." * bool(spare)
+            )
+            problems.add(
+                f"{self.name} has no column {quoted(name)}, which {wanted[name]} names. "
+                f"Add the column, or correct the name.{hint}"
+            )
+        return positions
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.header):
+            places.setdefault(name_key(name), []).append(place)
+        return places
+
+
+def split(block: Block, first: int) -> Iterator[Part]:
+    """Parts of equal size. The first carries the count of dropped rows."""
+    count = max(1, round(len(block) / PART_ROWS + 0.4))
+    size = max(1, -(-len(block) // count))
+    for start in range(0, max(1, len(block)), size):
+        piece = block.take(slice(start, start + size))
+        if start == 0:
+            piece.dropped.update(block.dropped)
+        yield Part(Loaded(piece), first + start, len(piece))
