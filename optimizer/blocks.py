@@ -51,7 +51,7 @@ class Threads:
 
     def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
         calls = list(zip(*sequences, strict=True))
-        threads = min(self.count or _usable_cores(), len(calls))
+        threads = min(self.count or usable_cores(), len(calls))
         if threads <= 1:
             return [function(*arguments) for arguments in calls]
         with ThreadPoolExecutor(threads) as pool:
@@ -61,7 +61,7 @@ class Threads:
         return self.map(function, *sequences)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
