@@ -59,7 +59,7 @@ def cluster_hashes(column: Column) -> np.ndarray:
 
 def clusters(declared: np.ndarray | None, id_hash: np.ndarray | None) -> np.ndarray | None:
     """Dense codes that put together the rows that share a cluster or an id."""
-    repeats = id_hash is not None and len(repeated_hashes(id_hash))
+    repeats = id_hash is not None and len(repeated_hashes([id_hash]))
     groupings = [
         np.unique(hashes, return_inverse=True)[1]
         for hashes in (declared, id_hash if repeats else None)

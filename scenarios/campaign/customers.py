@@ -7,22 +7,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from scenarios.campaign.data_spec import Source
+from scenarios.campaign.data_spec import Data, Source
 from scenarios.campaign.errors import InputError, Problems
 from scenarios.campaign.extras import ROLES, extra_columns, extra_jobs, frame_of, text_series
 from scenarios.campaign.remarks import review, tally_of
 from scenarios.campaign.rows import Rows, Schema
 from scenarios.campaign.spec import Campaign, Learner
 from scenarios.campaign.tables.cells import Block, Notation
-from scenarios.campaign.tables.features import CampaignDate, apply_feature, learn_feature, scale_of
+from scenarios.campaign.tables.features import (
+    SendDate,
+    apply_feature,
+    learn_feature,
+    scales_of,
+)
 from scenarios.campaign.tables.ids import hash_ids, read_ids, repeated_hashes, row_numbers
-from scenarios.campaign.tables.sources import notation_of, open_table, with_notation
+from scenarios.campaign.tables.sources import notation_of, open_table
 from scenarios.campaign.tables.spelling import counted, quoted
 from scenarios.campaign.tables.table import Part, Table, split
 from scenarios.campaign.trial_columns import declared_kind
 
 __all__ = ["check_distinct", "customer_parts", "review"]
+
+_REPEATS_TO_NAME = 1000
 
 
 @dataclass(frozen=True)
@@ -31,35 +39,43 @@ class _Loader:
     campaign: Campaign
     records: Mapping[str, Any]  # the schema's features
     notation: Notation
-    day: CampaignDate
-    day_key: str
-
-    def block(self) -> Block:
-        # Notes start afresh, so that loading a part twice counts nothing twice.
-        block = self.part.load()
-        return replace(with_notation(block.take(slice(None)), self.notation), dropped=block.dropped)
-
-    def ids(self, block: Block) -> Any:
-        name = self.campaign.data.id
-        return read_ids(block[name]) if name else row_numbers(self.part.first, len(block))
+    sent: SendDate
 
     def __call__(self) -> Rows:
         block, problems = self.block(), Problems()
         jobs: dict[tuple[str, str], Callable[[], Any]] = {("rows", "ids"): partial(self.ids, block)}
-        jobs |= {("features", name): partial(self._feature, block, name) for name in self.records}
+        for name in filter(block.__contains__, self.records):
+            jobs["features", name] = partial(self._feature, block, name)
         read = problems.run(jobs | extra_jobs(self.campaign, [block]))
         problems.raise_any()
-        scales = {
-            name: scale_of(read["features", name])
-            for name, record in self.records.items()
-            if "scale" in record
-        }
-        frames = (frame_of(read, role, len(block)) for role in ("features", *ROLES))
-        ids = read["rows", "ids"]
-        return Rows(text_series([ids]), *frames, hash_ids(ids), tally_of(block, scales))
+        features, numbers, labels, flags, keep = (
+            frame_of(read, role, len(block)) for role in ("features", *ROLES)
+        )
+        ids, tally = read["rows", "ids"], tally_of(block, scales_of(features, self.records))
+        return Rows(
+            text_series([ids]), features, numbers, labels, flags, keep, hash_ids(ids), tally
+        )
+
+    def block(self) -> Block:
+        return self.part.load().written_in(self.notation)
+
+    def ids(self, block: Block) -> pa.ChunkedArray:
+        name = self.campaign.data.id
+        if name and name in block:
+            return read_ids(block[name])
+        return row_numbers(self.part.first, len(block))
+
+    def learn_records(self, features: Sequence[str], problems: Problems) -> dict[str, Any]:
+        block = self.block()
+
+        def record(name: str) -> Any:
+            kind = declared_kind(self.campaign.data, name)
+            return learn_feature([block[name]], kind, [self.sent])[1]
+
+        return problems.run({name: partial(record, name) for name in features if name in block})
 
     def _feature(self, block: Block, name: str) -> Any:
-        return apply_feature(block[name], self.records[name], self.day, self.day_key)
+        return apply_feature(block[name], self.records[name], self.sent)
 
 
 def customer_parts(
@@ -73,19 +89,17 @@ def check_distinct(
     campaign: Campaign, hashes: Sequence[np.ndarray], source: Source | None = None
 ) -> None:
     """Refuse a list with an id twice. It is read again only to name that id."""
-    if not campaign.data.id:
+    if not campaign.data.id or not hashes:
         return
-    repeated = repeated_hashes(np.concatenate(hashes))
+    repeated = repeated_hashes(hashes)
     if not len(repeated):
         return
     rows: dict[str, list[int]] = {}
     for loader in _loaders(campaign, {"features": {}, "notation": {}}, source):
         block = loader.block()
         ids = loader.ids(block)
-        places = np.flatnonzero(np.isin(hash_ids(ids), repeated[:1000]))
-        for text, row in zip(
-            ids.take(places).to_pylist(), block.rows[places].tolist(), strict=True
-        ):
+        places = np.flatnonzero(np.isin(hash_ids(ids), repeated[:_REPEATS_TO_NAME]))
+        for text, row in zip(ids.take(places).to_pylist(), block.rows[places], strict=True):
             rows.setdefault(text, []).append(row)
     if twice := [(text, found) for text, found in rows.items() if len(found) > 1]:
         examples = ", ".join(f"{quoted(text)} in rows {r[0]} and {r[1]}" for text, r in twice[:3])
@@ -96,85 +110,59 @@ def check_distinct(
 
 
 def _loaders(campaign: Campaign, schema: Schema | None, source: Source | None) -> Iterator[_Loader]:
-    data = campaign.data
+    data, problems = campaign.data, Problems()
     source = data.customers if source is None else source
-    if source is None and not data.histories:
-        raise InputError("data.customers is missing. Name the file of the customers to plan for.")
-    features = list(schema["features"]) if schema else data.features
-    wanted = dict.fromkeys(features, "data.features") | extra_columns(campaign)
-    wanted |= {data.id: "data.id"} if data.id else {}
+    records = schema["features"] if schema else None
+    wanted = dict.fromkeys(data.features if records is None else records, "data.features")
+    wanted |= extra_columns(campaign) | ({data.id: "data.id"} if data.id else {})
     mark = schema["notation"].get("likely_decimal") if schema else None
     # A loader may travel to another process, which needs neither the tables nor the estimator.
     light = data.model_copy(update={"history": None, "customers": None})
     portable = campaign.model_copy(update={"data": light, "model": Learner()})
-    records = schema["features"] if schema else None
-    lists = _own_rows(campaign, wanted) if source is None else _listed(campaign, wanted, source)
+    if source is None:
+        lists = _own_rows(data, wanted, problems)
+    else:
+        sent = SendDate(data.customers_date, "customers_date")
+        table = open_table(source, data, "customers", wanted | sent.columns)
+        lists = [(table, table.parts(_find(table, wanted | sent.columns, problems)), sent)]
     count = 0
-    for table, parts, day, day_key in lists:
-        for part in parts:
-            loader = _Loader(part, portable, {}, notation_of(table, data, mark), day, day_key)
+    for table, parts, sent in lists:
+        for part in filter(lambda part: part.size, parts):
+            loader = _Loader(part, portable, {}, notation_of(table, data, mark), sent)
             if records is None:
-                records = _learn_records(loader, features)
+                records = loader.learn_records(data.features, problems)
+            loader = replace(loader, records=records)
+            if problems.found:
+                problems.run({"the columns that are there": loader})
+                problems.raise_any()
             count += part.size
-            if part.size:
-                yield replace(loader, records=records)
+            yield loader
     if not count:
-        raise InputError(f"{table.name} has a header but no rows. Export it again.")
+        raise InputError(*problems.found, table.no_rows)
 
 
-_List = tuple[Table, Iterator[Part], CampaignDate, str]
-
-
-def _listed(campaign: Campaign, wanted: dict[str, str], source: Source) -> Iterator[_List]:
-    day = campaign.data.customers_date
-    table, positions = _open(campaign, source, "customers", wanted, day, "customers_date")
-    yield table, table.parts(positions), day, "customers_date"
-
-
-def _own_rows(campaign: Campaign, wanted: dict[str, str]) -> Iterator[_List]:
+def _own_rows(
+    data: Data, wanted: dict[str, str], problems: Problems
+) -> list[tuple[Table, Iterator[Part], SendDate]]:
     """The history's customers. Of several rows with one id, the last stands for the customer."""
-    data = campaign.data
-    key = "history_date" if data.customers_date is None else "customers_date"
-    days = [data.customers_date or day for day in data.history_dates]
-    opened = [
-        _open(campaign, source, "history", wanted, day, key)
-        for source, day in zip(data.histories, days, strict=True)
-    ]
-    blocks = [table.read(positions) for table, positions in opened]
+    if not data.histories:
+        raise InputError("data.customers is missing. Name the file of the customers to plan for.")
+    tables, blocks, dates = [], [], []
+    for source, day in zip(data.histories, data.history_dates, strict=True):
+        key = "history_date" if data.customers_date is None else "customers_date"
+        dates.append(sent := SendDate(data.customers_date or day, key))
+        tables.append(table := open_table(source, data, "history", wanted | sent.columns))
+        blocks.append(table.read(_find(table, wanted | sent.columns, problems)))
+    problems.raise_any()
     if data.id:
         hashes = np.concatenate([hash_ids(read_ids(block[data.id])) for block in blocks])
         earlier = pd.Index(hashes).duplicated(keep="last")
         by_file = np.split(earlier, np.cumsum([len(block) for block in blocks])[:-1])
         blocks = [b.without(np.flatnonzero(e)) for b, e in zip(blocks, by_file, strict=True)]
-    first = 0
-    for (table, _), block, day in zip(opened, blocks, days, strict=True):
-        yield table, split(block, first), day, key
-        first += len(block)
+    firsts = np.cumsum([0, *map(len, blocks)]).tolist()
+    return list(zip(tables, map(split, blocks, firsts), dates, strict=True))
 
 
-def _open(
-    campaign: Campaign,
-    source: Source,
-    role: str,
-    wanted: dict[str, str],
-    day: CampaignDate,
-    key: str,
-) -> tuple[Table, dict[str, int]]:
-    wanted = wanted | ({day: f"data.{key}"} if isinstance(day, str) else {})
-    table, problems = open_table(source, campaign.data, role, wanted), Problems()
-    positions = table.find(wanted, problems)
-    problems.raise_any()
+def _find(table: Table, wanted: Mapping[str, str], problems: Problems) -> dict[str, int]:
     # Some column must be read to count the rows.
-    return table, positions or {"": 0}
-
-
-def _learn_records(loader: _Loader, features: Sequence[str]) -> dict[str, Any]:
-    block, problems = loader.block(), Problems()
-
-    def record(name: str) -> Any:
-        kind = declared_kind(loader.campaign.data, name)
-        return learn_feature([block[name]], kind, [loader.day], loader.day_key)[1]
-
-    records = problems.run({name: partial(record, name) for name in features})
-    problems.raise_any()
-    return records
+    return table.find(wanted, problems) or {"": 0}

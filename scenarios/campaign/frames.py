@@ -19,11 +19,10 @@ from scenarios.campaign.rows import Schema
 from scenarios.campaign.spec import Campaign
 from scenarios.campaign.spec_errors import validated
 from scenarios.campaign.tables.cells import Notation, as_text, object_text
-from scenarios.campaign.tables.features import apply_feature, scale_of
+from scenarios.campaign.tables.features import SendDate, apply_feature, scales_of
 from scenarios.campaign.tables.frame import Frame
 from scenarios.campaign.tables.labels import read_answers
 from scenarios.campaign.tables.numbers import Numerals
-from scenarios.campaign.tables.sources import with_notation
 from scenarios.campaign.tables.spelling import label_key
 
 
@@ -46,7 +45,7 @@ def trial_from_frame(
         "control": _label(control),
         "features": names,
     }
-    data = validated(Data, fields, "", ())
+    data = validated(Data, fields, "")
     role = "conversion" if _is_yes_no(frame, str(outcome), data) else "revenue"
     data = data.model_copy(update={role: str(outcome)})
     history = read_history(Campaign.model_construct(data=data, offers={}), search_unused=False)
@@ -61,27 +60,22 @@ def features_from_frame(
     """Row for row, with a RangeIndex. Its `attrs["warnings"]` holds what was noticed."""
     _require_frame(frame, "customers")
     dated = {"control": "", "customers_date": customers_date or schema.get("customers_date")}
-    day = validated(Data, dated, "", ()).customers_date
+    sent = SendDate(validated(Data, dated, "").customers_date, "customers_date")
     records, problems = schema["features"], Problems()
     table = Frame(frame, "the customers DataFrame")
     wanted = dict.fromkeys(records, "`features`")
-    positions = table.find(
-        wanted | ({day: "`customers_date`"} if isinstance(day, str) else {}), problems
-    )
+    positions = table.find(wanted | sent.columns, problems)
     problems.raise_any()
     notation = Notation(**schema["notation"] | {"missing": tuple(schema["notation"]["missing"])})
-    block = with_notation(table.read(positions), notation)
+    block = table.read(positions).written_in(notation)
     jobs = {
-        ("features", name): partial(apply_feature, block[name], record, day, "customers_date")
+        ("features", name): partial(apply_feature, block[name], record, sent)
         for name, record in records.items()
     }
     read: dict[tuple[str, str], Any] = problems.run(jobs)
     problems.raise_any()
-    scales = {
-        name: scale_of(read["features", name]) for name in records if "scale" in records[name]
-    }
     typed = frame_of(read, "features", len(frame))
-    if warnings := review(schema, [tally_of(block, scales)]):
+    if warnings := review(schema, [tally_of(block, scales_of(typed, records))]):
         typed.attrs["warnings"] = warnings
     return typed
 
@@ -104,7 +98,7 @@ def _is_yes_no(frame: pd.DataFrame, outcome: str, data: Data) -> bool:
     table, problems = Frame(frame, "the history DataFrame"), Problems()
     positions = table.find({outcome: "`outcome`"}, problems)
     problems.raise_any()
-    block = with_notation(table.read(positions), Notation(tuple(data.missing)))
+    block = table.read(positions).written_in(Notation(tuple(data.missing)))
     if data.converted_when is not None:
         return True
     for rows in (block.take(slice(1000)), block):

@@ -22,11 +22,11 @@ from scenarios.campaign.rows import ROW_ID, History, Rows
 from scenarios.campaign.spec import Campaign
 from scenarios.campaign.tables.bounds import MAX_FEATURES
 from scenarios.campaign.tables.cells import Block
-from scenarios.campaign.tables.features import learn_feature
+from scenarios.campaign.tables.features import SendDate, learn_feature
 from scenarios.campaign.tables.ids import hash_ids, read_ids, row_numbers
 from scenarios.campaign.tables.labels import categorical
 from scenarios.campaign.tables.numbers import read_numbers
-from scenarios.campaign.tables.sources import notation_of, open_table, with_notation
+from scenarios.campaign.tables.sources import notation_of, open_table
 from scenarios.campaign.tables.spelling import counted, name_key, quoted
 from scenarios.campaign.trial_columns import data_problems, declared_kind, trial_columns
 
@@ -61,7 +61,7 @@ def read_history(campaign: Campaign, search_unused: bool = True) -> History:
         del required[data.id]
     files: list[_Opened] = []
     for number, (source, day) in enumerate(zip(data.histories, data.history_dates, strict=True)):
-        wanted = required | ({day: "data.history_date"} if isinstance(day, str) else {})
+        wanted = required | SendDate(day, "history_date").columns
         with problems.gathering():
             block, unused = _open(
                 source, data, "history", wanted, optional, problems, search_unused
@@ -127,9 +127,9 @@ def _open(
         for place, name in enumerate(table.header[:MAX_FEATURES])
         if search_unused and name_key(name) not in taken
     }
-    block = with_notation(table.read(positions | unused), notation_of(table, data))
+    block = table.read(positions | unused).written_in(notation_of(table, data))
     if not len(block):
-        raise InputError(f"{table.name} has a header but no rows. Export it again.")
+        raise InputError(table.no_rows)
     used = replace(block, table=block.table.select(list(positions)))
     return used, replace(block, table=block.table.select(list(unused))) if unused else None
 
@@ -235,10 +235,9 @@ class _Reading:
     def _jobs(self, arm: np.ndarray, arms: tuple[str, ...]) -> Jobs:
         data = self.data
         jobs: Jobs = {("rows", "ids"): self._ids}
-        dated = self._has(*(day for day in data.history_dates[:1] if isinstance(day, str)))
         for role, names in (("features", data.features), ("adjust", data.adjust_for)):
             for name in names:
-                if self._has(name) and dated:
+                if self._has(name):
                     jobs[role, name] = partial(self._feature, name, role)
         readers = {
             "weight": assignment.read_weights,
@@ -262,7 +261,9 @@ class _Reading:
         if role == "adjust":
             # Only differences between its rows matter, so any day will do to count from.
             days = [_ANY_DAY] * len(days)
-        return learn_feature(columns, declared_kind(self.data, name), days, "history_date")
+        return learn_feature(
+            columns, declared_kind(self.data, name), [SendDate(day, "history_date") for day in days]
+        )
 
     def _ids(self) -> tuple[pd.Series, np.ndarray]:
         if self.data.id and self._has(self.data.id):

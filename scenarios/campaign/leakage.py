@@ -69,6 +69,14 @@ class Sample:
         spread = 2 / (9 * freedom)
         return bool((np.cbrt(chi_square / freedom) - 1 + spread) / np.sqrt(spread) > _SURE)
 
+    def is_flat_in(self, arm: int, values: Values) -> bool:
+        """Whether one arm has a single value of a column that varies widely in the others."""
+        levels = _levels(values)
+        own, others = levels[self.arm == arm], levels[self.arm != arm]
+        if not len(own) or not len(others) or np.ptp(own) > 0:
+            return False
+        return bool(min(len(own), len(others)) * (others != own[0]).mean() > _SURE**2)
+
     def comes_with_outcome(self, values: Values) -> bool:
         """Whether every conversion has a value that most rows lack, as a visit or a click does."""
         if self.conversion is None or self.conversion.sum() < 50:

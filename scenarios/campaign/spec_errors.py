@@ -46,7 +46,7 @@ _MISSING = {
 }
 
 
-def validated(model: type[Model], mapping: Mapping[str, Any], source: str, prefix: Keys) -> Model:
+def validated(model: type[Model], mapping: Mapping[str, Any], source: str) -> Model:
     try:
         return model.model_validate(mapping)
     except ValidationError as error:
@@ -57,10 +57,7 @@ def validated(model: type[Model], mapping: Mapping[str, Any], source: str, prefi
         inner = [k for k in by_keys if not any(k == other[: len(k)] != other for other in by_keys)]
         lead = f"{source}: " if source else ""
         raise InputError(
-            *(
-                f"{lead}{_dotted(prefix + keys)} {_fault(model, keys, by_keys[keys])}"
-                for keys in inner
-            )
+            *(f"{lead}{_dotted(keys)} {_fault(model, keys, by_keys[keys])}" for keys in inner)
         ) from None
 
 

@@ -59,7 +59,7 @@ def parse_spec(mapping: Mapping[str, Any], source: str) -> Campaign:
         for key, value in mapping.items()
     }
     with problems.gathering():
-        campaign = validated(Campaign, spec, source, ())
+        campaign = validated(Campaign, spec, source)
     problems.raise_any()
     return campaign
 

@@ -57,6 +57,11 @@ class Block:
         table = self.table.select(list(positions.values())).rename_columns(list(positions))
         return replace(self, table=table)
 
+    def written_in(self, notation: Notation) -> "Block":
+        """With notes started afresh, so that reading the rows again counts nothing twice."""
+        notation = replace(notation, escaped=self.notation.escaped)
+        return Block(self.source, self.table, self.rows, notation, self.dropped)
+
     def take(self, which: np.ndarray | slice) -> "Block":
         """Some of the rows, with nothing noted about them yet."""
         table = self.table[which] if isinstance(which, slice) else self.table.take(which)

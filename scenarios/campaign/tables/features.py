@@ -1,7 +1,8 @@
 """Decide what kind each of the history's features is, and read later tables the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -38,15 +39,27 @@ from scenarios.campaign.tables.numbers import (
 from scenarios.campaign.tables.spelling import label_key
 
 Values = np.ndarray | pd.Categorical
+Scale = dict[str, float]
 Record = dict[str, Any]  # one feature of a Schema
-CampaignDate = date | str | None  # text names a column
 
 _SCALE_ROWS = 5_000
 _YES_NO_SPELLINGS = 30
 
 
+@dataclass(frozen=True)
+class SendDate:
+    """The day that a table's dates count back from."""
+
+    day: date | str | None  # text names a column
+    key: str  # the one that sets it in [data]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {self.day: f"data.{self.key}"} if isinstance(self.day, str) else {}
+
+
 def learn_feature(
-    columns: Sequence[Column], kind: str | None, dates: Sequence[CampaignDate], date_key: str
+    columns: Sequence[Column], kind: str | None, dates: Sequence[SendDate]
 ) -> tuple[Values, Record]:
     """One feature of every history, end to end. Its kind is found unless it is given."""
     guesses = [(kind, None) if kind else guess_kind(column) for column in columns]
@@ -57,7 +70,7 @@ def learn_feature(
             return labels, {"kind": "category", "categories": labels.categories.tolist()}
         return np.full(len(labels), np.nan), {"kind": "empty"}
     if "date" in kinds:
-        read = [_days_before(*one, date_key) for one in zip(columns, dates, strict=True)]
+        read = [_days_before(*one) for one in zip(columns, dates, strict=True)]
         pieces, orders = zip(*read, strict=True)
         record = {"kind": "date", "date_order": next(filter(None, orders), None)}
     else:
@@ -67,15 +80,15 @@ def learn_feature(
         )
         record = {"kind": "number"}
     values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-    scale = scale_of(values)
+    scale = _scale_of(values)
     return values, record | {"scale": scale} if scale else {"kind": "empty"}
 
 
-def apply_feature(column: Column, record: Record, day: CampaignDate, date_key: str) -> Values:
+def apply_feature(column: Column, record: Record, sent: SendDate) -> Values:
     if record["kind"] == "category":
         return _known_categories(column, record["categories"])
     if record["kind"] == "date":
-        return _days_before(column, day, date_key, record["date_order"])[0]
+        return _days_before(column, sent, record["date_order"])[0]
     if record["kind"] == "number":
         return read_measure(column)
     return np.full(len(column), np.nan)
@@ -133,7 +146,11 @@ def read_measure(column: Column) -> np.ndarray:
         return answers
 
 
-def scale_of(values: np.ndarray) -> dict[str, float] | None:
+def scales_of(features: pd.DataFrame, records: Mapping[str, Record]) -> dict[str, Scale | None]:
+    return {n: _scale_of(features[n].to_numpy()) for n in features if "scale" in records[n]}
+
+
+def _scale_of(values: np.ndarray) -> Scale | None:
     """The usual size and range of some numbers, or None if all are missing."""
     sample = values[:: max(1, len(values) // _SCALE_ROWS)]
     if np.isnan(sample).mean() > 0.9 if len(sample) else True:
@@ -189,10 +206,11 @@ def _known_categories(column: Column, categories: Sequence[str]) -> pd.Categoric
 
 
 def _days_before(
-    column: Column, day: CampaignDate, key: str, usual_order: str | None = None
+    column: Column, sent: SendDate, usual_order: str | None = None
 ) -> tuple[np.ndarray, str | None]:
     days, order = read_dates(column, usual_order)
-    if day is None:
+    day, key = sent.day, sent.key
+    if day is None or (isinstance(day, str) and day not in column.block):
         raise InputError(
             f"{column.place} holds dates, which are read as days before the campaign. Set "
             f"`{key}` in [data] to the day of sending, such as 2025-03-01, or to a column of them."
@@ -200,9 +218,8 @@ def _days_before(
     if isinstance(day, date):
         before = day_number(day) - days
     else:
-        sent = column.block[day]
-        sent_days = read_dates(sent, order or usual_order)[0]
-        sent.refuse(np.isnan(sent_days), "no date", "Fill in the day of sending")
+        sent_days = read_dates(column.block[day], order or usual_order)[0]
+        column.block[day].refuse(np.isnan(sent_days), "no date", "Fill in the day of sending")
         before = sent_days - days
     column.note(
         f"with a date after `{key}`. Check that it was known before sending", (before < 0).sum()

@@ -1,5 +1,7 @@
 """Ids: exact text, and a hash of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,8 +55,9 @@ def hash_ids(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.concatenate([np.empty(0, dtype=np.uint64), *hashes])
 
 
-def repeated_hashes(hashes: np.ndarray) -> np.ndarray:
-    ordered = np.sort(hashes)
+def repeated_hashes(hashes: Sequence[np.ndarray]) -> np.ndarray:
+    ordered = np.concatenate(hashes)
+    ordered.sort()
     return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
 
 

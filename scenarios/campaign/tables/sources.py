@@ -1,13 +1,12 @@
 """Opens whatever the spec names as a table."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import pandas as pd
 
 from scenarios.campaign.data_spec import Data, Source
 from scenarios.campaign.errors import InputError
-from scenarios.campaign.tables.cells import Block, Notation
+from scenarios.campaign.tables.cells import Notation
 from scenarios.campaign.tables.delimited import Delimited
 from scenarios.campaign.tables.frame import Frame
 from scenarios.campaign.tables.parquet import Parquet
@@ -47,10 +46,6 @@ def notation_of(table: Table, data: Data, history_mark: str | None = None) -> No
     shown = table.marks_shown
     likely = next(iter(shown)) if len(shown) == 1 else history_mark or table.usual_mark
     return Notation(tuple(data.missing), data.decimal, data.date_order, likely)
-
-
-def with_notation(block: Block, notation: Notation) -> Block:
-    return replace(block, notation=replace(notation, escaped=block.notation.escaped))
 
 
 def _shared_sheet(data: Data) -> str | None:

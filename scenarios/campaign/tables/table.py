@@ -45,6 +45,10 @@ class Table(ABC):
         """All rows, in order, about PART_ROWS at a time."""
         return split(self.read(positions), first=0)
 
+    @property
+    def no_rows(self) -> str:
+        return f"{self.name} has a header but no rows. Export it again."
+
     def position(self, name: str) -> int | None:
         """Where a column is. An exact match wins over one in another case or spacing."""
         close = self._by_key.get(name_key(name), [])
