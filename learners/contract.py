@@ -115,6 +115,7 @@ class Task:
     propensity: np.ndarray  # n × A, above 0
     fitted: Callable[[], np.ndarray]  # n × A outcomes cross-fitted on `fold`, computed on demand
     seed: int
+    with_errors: bool = True  # false in held-out folds, where a rough error will do
 
 
 class Scorer(Protocol):

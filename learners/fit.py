@@ -30,6 +30,14 @@ def fit(
     return model
 
 
+def fit_with_warnings(
+    trial: Trial, learner: Any = "auto", seed: int = 0
+) -> tuple[Model, tuple[str, ...]]:
+    """The model, and what its user should know about the history."""
+    with one_blas_thread():
+        return _Fitter.of(trial, learner, seed).whole()
+
+
 def learn(
     trial: Trial, learner: Any = "auto", seed: int = 0, progress: Progress | None = None
 ) -> Learned:
