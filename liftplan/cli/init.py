@@ -24,7 +24,7 @@ def init(
 ) -> None:
     """Draft campaign.toml from a past campaign's columns."""
     from scenarios.campaign.data_spec import Data
-    from scenarios.campaign.draft import MARK, Known, draft_spec
+    from scenarios.campaign.drafting.draft import MARK, Known, draft_spec
     from scenarios.campaign.spec_errors import validated
 
     taken = f"{out} already exists, and is left as it is. Name another file with --out."

@@ -26,7 +26,7 @@ from scenarios.campaign.tables.ids import hash_ids, read_ids, repeated_hashes, r
 from scenarios.campaign.tables.sources import notation_of, open_table
 from scenarios.campaign.tables.spelling import counted, quoted
 from scenarios.campaign.tables.table import Part, Table, split
-from scenarios.campaign.trial_columns import declared_kind
+from scenarios.campaign.trials.columns import declared_kind
 
 __all__ = ["check_distinct", "customer_parts", "review"]
 

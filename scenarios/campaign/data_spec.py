@@ -90,6 +90,11 @@ class Data(Section):
             return list(self.history_date)
         return [self.history_date] * len(self.histories)
 
+    @property
+    def propensity_columns(self) -> list[str]:
+        named = self.propensity or {}
+        return [named] if isinstance(named, str) else list(named.values())
+
     @model_validator(mode="after")
     def _has_a_date_per_history(self) -> Self:
         if self.histories and len(self.history_dates) != len(self.histories):

@@ -88,7 +88,7 @@ def _fault(model: type[BaseModel], keys: Keys, findings: Sequence[Any]) -> str:
             return f"is missing. {_MISSING.get(str(keys[-1]), 'Add it')}."
         given = _shown(finding["input"])
         if kind == "literal_error":
-            choices = [text for text in context["expected"].split("'")[1::2]]
+            choices = context["expected"].split("'")[1::2]
             hint = suggestion(str(finding["input"]), choices)
             return f"must be one of {listed(choices)}, not {given}.{hint}"
         for bound in _BOUNDS.keys() & context.keys():
@@ -119,7 +119,8 @@ def _likely_key(model: type[BaseModel], keys: Keys) -> str:
     if (meant := _OTHER_WORDS.get(name_key(key))) in known:
         return f' Did you mean "{meant}"?'
     if homes and homes[0]:
-        return f" It belongs under [{'.'.join(homes[0]).removesuffix('.*') if homes[0][0] != 'offers' else 'offers.NAME'}]."
+        table = ".".join(homes[0]).replace("offers.*", "offers.NAME").removesuffix(".*")
+        return f" It belongs under [{table}]."
     if keys[0] == "offers" and len(keys) == 3 and key.isdecimal():
         return f' For a label with a point in it, write [offers."{keys[1]}.{key}"].'
     return suggestion(key, known) or f" The keys here are {', '.join(known)}."

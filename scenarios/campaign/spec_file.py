@@ -34,7 +34,7 @@ _SLIPS = {
     r"=\s*(True|False|TRUE|FALSE|yes|no)\s*(#|$)": "Write true or false, in lower case",
     r"=\s*\d+[/.]\d+[/.]\d+": "Write the date as 2025-03-01",
     r"=\s*(#|$)": "Give it a value, or remove the line",
-    r'^\s*\[[^"\]]*([^\w.\s"\]\[-]|\w\s+\w|[^\x00-\x7f])': 'Put the label in quotation marks: [offers."10% off"]',
+    r'^\s*\[[^"\]]*([^\w.\s"\]\[-]|\w\s+\w|[^\x00-\x7f])': 'Quote the label: [offers."10% off"]',
     r"=\s*\[?\s*[^\W\d]": "Put text in quotation marks",
     r"^[^=]*\w\s*:": "Write key = value, with an equals sign",
 }

@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.bounds import MAX_CELL_LENGTH
+from scenarios.campaign.tables.formulas import text_buffers
 from scenarios.campaign.tables.spelling import counted, quoted
 
 LARGEST_EXACT_WHOLE = 2.0**53
+_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ class Column:
 
     def _encode(self) -> tuple[np.ndarray, pa.Array]:
         cells = self.cells if is_number(self.cells.type) else self.text()
+        if len(cells) > _FEW_ROWS and is_text(cells.type) and (found := _single_letters(cells)):
+            return found
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         if not len(encoded):
             return np.empty(0, dtype=np.int32), pa.array([], pa.string())
@@ -153,6 +157,19 @@ class Column:
                 f"more than the limit of {MAX_CELL_LENGTH:,} characters",
                 "Shorten the text, or look for a quotation mark that is never closed",
             )
+
+
+def _single_letters(cells: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array] | None:
+    """For a column such as 0 and 1, whose bytes can serve as codes with no hashing."""
+    if longest(cells[:100]) != 1 or cells.null_count:
+        return None
+    buffers = [text_buffers(chunk) for chunk in cells.chunks if len(chunk)]
+    if any((np.diff(starts) != 1).any() for starts, _ in buffers):
+        return None
+    letters = b"".join(data[starts[0] : starts[-1]].tobytes() for starts, data in buffers)
+    found = bytes(letter for letter in range(128) if letter in letters)
+    codes = letters.translate(bytes.maketrans(found, bytes(range(len(found)))))
+    return np.frombuffer(codes, np.int8), pa.array(list(found.decode()))
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -1,12 +1,14 @@
 """Cells as calendar days. Day and month are never told apart by a guess."""
 
+import re
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scenarios.campaign.tables.cells import Column, marks
+from scenarios.campaign.tables.cells import Column, is_text, marks
 from scenarios.campaign.tables.numbers import empty_texts, plain_numbers, without_codes
 
 _EPOCH = date(1970, 1, 1)
@@ -29,6 +31,11 @@ def is_date_type(kind: pa.DataType) -> bool:
     return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
 
 
+def begin_with_iso_dates(column: Column) -> bool:
+    first = column.cells[:100].drop_null().to_pylist() if is_text(column.cells.type) else []
+    return bool(first) and all(re.fullmatch(r"\d{4}-\d\d-\d\d", text) for text in first)
+
+
 def look_like_dates(texts: pa.Array) -> np.ndarray:
     return np.logical_or.reduce([~np.isnan(days) for days in _readings(texts).values()])
 
@@ -45,6 +52,9 @@ def are_compact_dates(numbers: np.ndarray) -> bool:
 def read_dates(column: Column, usual_order: str | None = None) -> tuple[np.ndarray, str | None]:
     """Days since 1970, with NaN for missing, and the order of day and month if one was needed."""
     cells = column.cells
+    if not column.notation.missing and begin_with_iso_dates(column):
+        with suppress(pa.ArrowInvalid):
+            cells = cells.cast(pa.date32())
     if is_date_type(cells.type):
         if pa.types.is_timestamp(cells.type) and cells.type.tz:
             cells = pc.local_timestamp(cells)

@@ -4,8 +4,8 @@ import codecs
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ from scenarios.campaign.tables.spelling import counted, quoted, tidy
 from scenarios.campaign.tables.table import PART_ROWS, Part, Positions, Table, split
 
 _SEPARATORS = ",;\t|"
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 18
 _HEAD_ROWS = 300
 _BLOCK_BYTES = 1 << 21
 
@@ -66,14 +66,12 @@ class Delimited(Table):
 
     def read(self, positions: Positions) -> Block:
         skipped: Counter[str] = Counter()
-        with self._explaining_failures(), self._open() as stream:
-            tables = [arrow_csv.read_csv(stream, **self._options(skipped))] if self.has_rows else []
-        return next(self._blocks(tables, skipped)).named(positions)
+        return next(self._blocks(self._tables(_whole, skipped), skipped)).named(positions)
 
     def parts(self, positions: Positions) -> Iterator[Part]:
         skipped: Counter[str] = Counter()
         first = 0
-        for block in self._blocks(self._stream(skipped) if self.has_rows else [], skipped):
+        for block in self._blocks(self._tables(_in_parts, skipped), skipped):
             yield from split(block.named(positions), first)
             first += len(block)
 
@@ -85,7 +83,7 @@ class Delimited(Table):
     def _schema(self) -> pa.Schema:
         return pa.schema((str(place), pa.string()) for place in range(len(self.header)))
 
-    def _options(self, skipped: Counter[str]) -> dict[str, Any]:
+    def _options(self, skipped: Counter[str], line_breaks: bool) -> dict[str, Any]:
         def on_misfit(row: arrow_csv.InvalidRow) -> str:
             reason = self._why_not_data(row.text)
             skipped[reason or ""] += 1
@@ -100,12 +98,15 @@ class Delimited(Table):
             ),
             "parse_options": arrow_csv.ParseOptions(
                 delimiter=self.separator,
-                newlines_in_values=True,
+                newlines_in_values=line_breaks,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_misfit,
             ),
             "convert_options": arrow_csv.ConvertOptions(
-                column_types=self._schema, null_values=[""], strings_can_be_null=True
+                column_types=self._schema,
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
             ),
         }
 
@@ -119,22 +120,31 @@ class Delimited(Table):
         is_prose = " " in text and not any(mark in text for mark in _SEPARATORS)
         return NOTE_ROW if is_prose and "\n" not in text else None
 
-    def _stream(self, skipped: Counter[str]) -> Iterator[pa.Table]:
-        with self._explaining_failures(), self._open() as stream:
-            batches: list[pa.RecordBatch] = []
-            for batch in arrow_csv.open_csv(stream, **self._options(skipped)):
-                if batches and sum(map(len, batches)) + len(batch) > PART_ROWS:
-                    yield pa.Table.from_batches(batches)
-                    batches = []
-                batches.append(batch)
-            yield pa.Table.from_batches(batches, self._schema)
+    def _tables(
+        self, reader: Callable[..., Iterator[pa.Table]], skipped: Counter[str]
+    ) -> Iterator[pa.Table]:
+        """Arrow is a third quicker if no cell has a line break, and fails if that misleads it."""
+        if not self.has_rows:
+            return
+        done = 0
+        with self._explaining_failures():
+            with suppress(pa.ArrowInvalid), self._open() as stream:
+                for table in reader(stream, **self._options(skipped, line_breaks=False)):
+                    done += len(table)
+                    yield table
+                return
+            skipped.clear()
+            with self._open() as stream:
+                for table in reader(stream, **self._options(skipped, line_breaks=True)):
+                    yield table[min(done, len(table)) :]
+                    done = max(0, done - len(table))
 
     def _blocks(self, tables: Iterable[pa.Table], skipped: Counter[str]) -> Iterator[Block]:
         def numbered() -> Iterator[Block]:
             row, notation = self.first_row, Notation(escaped=True)
             for table in tables:
                 block = Block(self.name, table, np.arange(row, row + len(table)), notation)
-                self._check_quotes(block)
+                self._check_text(block)
                 yield block
                 row += len(table)
             del skipped[""]
@@ -142,15 +152,17 @@ class Delimited(Table):
 
         return body(numbered(), self.header)
 
-    def _check_quotes(self, block: Block) -> None:
-        """An unclosed quotation mark turns the rows after it into the text of one cell."""
+    def _check_text(self, block: Block) -> None:
+        """Refuse bad bytes, and an unclosed quotation mark, which would swallow later rows."""
         swallowed = rf"[\r\n](?:[^\r\n]*?[{self.separator}]){{{min(len(self.header) - 1, 20)}}}"
         for name, cells in zip(self.header, block.table.columns, strict=True):
-            if any(
-                text_buffers(chunk)[1].min(initial=255) <= ord("\r")
-                for chunk in cells.chunks
-                if len(chunk)
-            ):
+            data = [text_buffers(chunk)[1] for chunk in cells.chunks if len(chunk)]
+            # As signed bytes, everything outside ASCII lies below the line breaks too.
+            unusual = [some for some in data if some.view(np.int8).min(initial=32) <= ord("\r")]
+            if unusual:
+                with self._explaining_failures():
+                    cells.validate(full=True)
+            if any(some.min() <= ord("\r") for some in unusual):
                 Column(name, cells, block).refuse(
                     marks(pc.match_substring_regex(cells, swallowed)),
                     "a quotation mark that runs on into later rows",
@@ -167,7 +179,7 @@ class Delimited(Table):
     def _explanation(self, error: Exception) -> str:
         if isinstance(error, OSError):
             return f"{self.name} can't be read ({error}). Export or copy it again."
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
             return (
                 f"{self.name} is not {self.encoding} text. Set `encoding` in [data] to the one it "
                 'was saved in, such as "cp932" (Japanese), "gb18030" (Chinese), "cp1252" (Western '
@@ -196,6 +208,21 @@ class Delimited(Table):
             except csv.Error:
                 pass
         return None
+
+
+def _whole(stream: pa.NativeFile, **options: Any) -> Iterator[pa.Table]:
+    yield arrow_csv.read_csv(stream, **options)
+
+
+def _in_parts(stream: pa.NativeFile, **options: Any) -> Iterator[pa.Table]:
+    batches: list[pa.RecordBatch] = []
+    for batch in arrow_csv.open_csv(stream, **options):
+        if batches and sum(map(len, batches)) + len(batch) > PART_ROWS:
+            yield pa.Table.from_batches(batches)
+            batches = []
+        batches.append(batch)
+    if batches:
+        yield pa.Table.from_batches(batches)
 
 
 def _fit(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[int, int, int]:

@@ -14,6 +14,7 @@ from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import Column, is_text
 from scenarios.campaign.tables.dates import (
     are_compact_dates,
+    begin_with_iso_dates,
     day_number,
     is_date_type,
     look_like_dates,
@@ -96,7 +97,7 @@ def apply_feature(column: Column, record: Record, sent: SendDate) -> Values:
 
 def guess_kind(column: Column) -> tuple[str, np.ndarray | None]:
     """number, date, category or empty, with the numbers if finding that out has read them."""
-    if is_date_type(column.cells.type):
+    if is_date_type(column.cells.type) or begin_with_iso_dates(column):
         return "date", None
     if pa.types.is_dictionary(column.cells.type):
         return "category", None
@@ -111,12 +112,14 @@ def guess_kind(column: Column) -> tuple[str, np.ndarray | None]:
         return _kind_without_values(column)
     if (answers := _yes_no(column)) is not None:
         return "number", answers
-    rows = np.bincount(codes, minlength=len(texts)) * filled
     for kind, test in (
         ("number", lambda: Numerals.of(texts).numeric),
         ("date", lambda: look_like_dates(texts)),
     ):
         fits = test() & filled
+        if not fits.any():
+            continue
+        rows = np.bincount(codes, minlength=len(texts)) * filled
         mostly = 2 * rows[fits].sum() >= rows.sum()
         few_words = fits.sum() >= max(10, 5 * (filled & ~fits).sum())
         if mostly or few_words:

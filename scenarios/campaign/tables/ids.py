@@ -23,16 +23,19 @@ def unescaped(column: Column, texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def read_ids(column: Column) -> pa.ChunkedArray:
     """The text that went in, less stray spaces and the apostrophe that guards a formula."""
-    ids = unescaped(column, pc.utf8_trim(column.text(), _SPACES))
-    if ids.null_count or pc.min(pc.binary_length(ids)).as_py() == 0:
-        raise column.refusal(
-            ~marks(pc.not_equal(ids, "")), "no value", "Fill it in, or delete the row"
-        )
-    if any(b"+" in text_buffers(chunk)[1].tobytes() for chunk in ids.chunks if len(chunk)):
+    ids = column.text()
+    # Spaces, apostrophes, plus signs and, as signed bytes, all but ASCII lie below the hyphen.
+    data = (text_buffers(chunk)[1].view(np.int8) for chunk in ids.chunks if len(chunk))
+    if any(some.min(initial=127) < ord("-") for some in data):
+        ids = unescaped(column, pc.utf8_trim(ids, _SPACES))
         column.refuse(
             marks(pc.match_substring_regex(ids, _ROUNDED)),
             "an id that was rounded as if it were a number",
             "Export the file again with this column as text",
+        )
+    if ids.null_count or pc.min(pc.binary_length(ids)).as_py() == 0:
+        raise column.refusal(
+            ~marks(pc.not_equal(ids, "")), "no value", "Fill it in, or delete the row"
         )
     return ids
 

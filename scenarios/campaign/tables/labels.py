@@ -30,7 +30,10 @@ NULL_WORDS = (
     "None",
     r"\N",
 )
+Spellings = tuple[np.ndarray, Sequence[str]]  # each row's code, and each code's text
+
 _ANSWER_SPELLINGS = 200
+_PEEK_ROWS = 10_000
 NULL_KEYS = frozenset(map(label_key, NULL_WORDS))
 
 
@@ -38,8 +41,7 @@ def missing_keys(column: Column) -> set[str]:
     return {"", *map(label_key, column.notation.missing)}
 
 
-def spellings(column: Column) -> tuple[np.ndarray, list[str]]:
-    """Each row's code, and each code's text."""
+def spellings(column: Column) -> Spellings:
     codes, texts = column.distinct()
     if len(texts) > MAX_CATEGORIES:
         raise InputError(
@@ -54,14 +56,17 @@ def read_labels(columns: Sequence[Column], preferred: Iterable[str] = ()) -> pd.
     return merge_spellings([spellings(column) for column in columns], preferred)
 
 
-def merge_spellings(
-    pieces: Sequence[tuple[np.ndarray, Sequence[str]]], preferred: Iterable[str] = ()
-) -> pd.Categorical:
+def merge_spellings(pieces: Sequence[Spellings], preferred: Iterable[str] = ()) -> pd.Categorical:
     """Spell each label as preferred, else as most rows do. Row order has no say."""
     keys = [[label_key(text) for text in texts] for _, texts in pieces]
     votes: dict[str, dict[str, int]] = {}
     for (codes, texts), own_keys in zip(pieces, keys, strict=True):
-        counts = np.bincount(codes, minlength=len(texts)).tolist()
+        # Counting is only needed to choose between spellings, or to find those that no row has.
+        is_settled = len(pieces) == 1 and len(set(own_keys)) == len(texts)
+        is_settled = is_settled and np.bincount(codes[:_PEEK_ROWS], minlength=len(texts)).all()
+        counts = np.bincount(
+            codes[:_PEEK_ROWS] if is_settled else codes, minlength=len(texts)
+        ).tolist()
         for key, text, count in zip(own_keys, texts, counts, strict=True):
             if count:
                 ballot = votes.setdefault(key, {})

@@ -16,8 +16,9 @@ from scenarios.campaign.tables.spelling import name_key, tidy
 TOTALS_ROW = "totals row"
 NOTE_ROW = "note outside the table"
 _TOTALS = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|sum|average|summe|gesamt\w*|ergebnis|totaal|totale|somme"
-    r"|suma|summa|razem|итого|всего|合 ?計|総計|総合計|小計|集計|計|合 ?计|总计|總計|小计|합계|총계)"
+    r"((grand|sub|overall)[ -]?)?(totals?|sum|average|summe|gesamt\w*|ergebnis|totaal|totale"
+    r"|somme|suma|summa|razem|итого|всего|合 ?計|総計|総合計|小計|集計|計"
+    r"|合 ?计|总计|總計|小计|합계|총계)"
     r"( (general|général|geral|complessivo|rows|customers))?( ?\(.*\))? ?[:：]?",
     re.IGNORECASE,
 )

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from scenarios.campaign.draft_roles import ARM, CONVERSION, ID, Profile
-from scenarios.campaign.leakage import Sample, is_id
+from scenarios.campaign.drafting.roles import ARM, CONVERSION, ID, Profile
 from scenarios.campaign.tables.bounds import MAX_CATEGORIES
 from scenarios.campaign.tables.dates import look_like_dates
 from scenarios.campaign.tables.numbers import Numerals, empty_texts
+from scenarios.campaign.trials.leakage import Sample, is_id
 
 _CODES = (-1, -9, -99, -999, -9999, -99999, 99, 999, 9999, 99999, 999999)
-_NO_VALUE = r"(?i)^(#.*|[-–—?.*/]+|unknown|missing|undefined|nil|n\.?a\.?|k\.?a\.?|n\.?d\.?|不明|未知|未回答|なし)$"
+_NO_VALUE = (
+    r"(?i)^(#.*|[-–—?.*/]+|unknown|missing|undefined|nil|n\.?[ad]\.?|k\.?a\.?"
+    r"|不明|未知|未回答|なし)$"
+)
 _CODE_NAME = r"(\b(zip|code|id|postcode|plz|region|store|branch|type|category|cat)|コード)$"
 _AFTER_SENDING = r"^(out|outcome|y|post|after)\b|\b(opened|clicked|unsubscribed|redeemed)\b"
 
@@ -71,7 +74,7 @@ def no_value_words(profile: Profile) -> list[str]:
 
 
 def missing_codes(profiles: Sequence[Profile]) -> dict[int, tuple[list[str], bool]]:
-    """For each likely code, the columns where it stands apart, and whether it does wherever it is."""
+    """For each likely code, the columns where it stands apart, and whether those are all."""
     found = {}
     for code in _CODES:
         holders = [(p.name, p.numbers) for p in profiles if p.numbers is not None]

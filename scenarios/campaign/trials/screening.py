@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from learners.contract import Trial
 from scenarios.campaign.errors import InputError, Problems
-from scenarios.campaign.leakage import Sample, is_id
 from scenarios.campaign.tables.cells import Block
 from scenarios.campaign.tables.features import Values, loose_values
 from scenarios.campaign.tables.spelling import listed, quoted
+from scenarios.campaign.trials.leakage import Sample, is_id
 
 
 class Screen:
@@ -32,13 +33,18 @@ class Screen:
             elif is_id(values, self.sample.rows, ids):
                 id_like.append(str(name))
                 self.warnings.append(
-                    f"{place} names or numbers the rows, as an id does, so it is left out of the features."
+                    f"{place} names or numbers the rows, as an id does, so it is not used."
                 )
             elif self.sample.comes_with_outcome(sampled) and self.sample.predicts_arm(sampled):
                 self.warnings.append(
                     f"{place} differs between arms, and some of its values never convert, as "
                     "with a visit or a click. If it was recorded after sending, the effects will "
                     "be wrong: remove it from data.features."
+                )
+            elif self.sample.is_flat_in(0, sampled):
+                self.warnings.append(
+                    f"{place} varies only among those who got an offer. If it describes the offer, "
+                    "or was recorded after sending, remove it from data.features."
                 )
         for name, column in () if self.trial.adjust is None else self.trial.adjust.items():
             if disguise := self.sample.disguise(_values(column)[self.sample.rows]):
@@ -49,14 +55,17 @@ class Screen:
                 )
         return id_like
 
-    def unused(self, files: Sequence[tuple[Block, int]]) -> None:
-        """Each file comes with the position of its first row in the trial."""
-        for block, start in files:
-            rows, trial = slice(start, start + len(block)), self.trial
+    def unused(self, files: Sequence[tuple[Block, np.ndarray | slice]]) -> None:
+        """Each file's other columns come with the positions of the rows that the trial kept."""
+        trial, rows = self.trial, slice(0, 0)
+        for block, kept in files:
+            positions = np.arange(len(block))[kept]
+            rows = slice(rows.stop, rows.stop + len(positions))
+            if not block.table.num_columns:
+                continue
             outcomes = (None if y is None else y[rows] for y in (trial.conversion, trial.revenue))
-            whole = len(block) == len(trial.arm)
-            sample = self.sample if whole else Sample.of(trial.arm[rows], *outcomes)
-            drawn = block.take(sample.rows)
+            sample = self.sample if len(files) == 1 else Sample.of(trial.arm[rows], *outcomes)
+            drawn = block.take(positions[sample.rows])
             if names := [n for n in drawn.table.column_names if _biases(sample, drawn, n)]:
                 self.warnings.append(
                     f"{block.source}: the arms' shares differ with {listed(names)}, which the spec "

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from scenarios.campaign.leakage import Sample
 from scenarios.campaign.tables.bounds import MAX_OFFERS
 from scenarios.campaign.tables.cells import Column
 from scenarios.campaign.tables.features import Values, guess_kind, loose_values
 from scenarios.campaign.tables.labels import NULL_KEYS, read_answers, read_labels
 from scenarios.campaign.tables.spelling import label_key
+from scenarios.campaign.trials.leakage import Sample
 
 # Patterns over a name's words. In each list, the likelier comes first.
 ID = [
-    r"^id$|(customer|user|member|client|account|person|donor)\w* ?(id|no|number|key)?$|(顧客|会員|客户)",
+    r"^id$|(customer|user|member|client|account|person|donor)\w* ?(id|no|number|key)?$"
+    r"|顧客|会員|客户",
     r"\bid\b|mail",
 ]
 ARM = [
@@ -33,8 +34,14 @@ REVENUE = [
     r"revenue|sales|spen[dt]|order (total|value)|amount|gmv|umsatz|売上|金額|金额",
     r"\b(out|outcome|y|target|result)\b",
 ]
-EARLIER = r"\b(past|prev\w*|prior|last|pre|before|hist\w*|lifetime|avg|average|days|ever)\b|\d ?[dmy]\b|前|過去"
-_CONTROL = r"^(control|ctrl|holdout|placebo|baseline|untreated|kontroll|kein|対照|对照|なし|無)|^(none|no|nothing|false|0|)$|^no[ _-]"
+EARLIER = (
+    r"\b(past|prev\w*|prior|last|pre|before|hist\w*|lifetime|avg|average|days|ever)\b"
+    r"|\d ?[dmy]\b|前|過去"
+)
+_CONTROL = (
+    r"^(control|ctrl|holdout|placebo|baseline|untreated|kontroll|kein|対照|对照|なし|無|no[ _-])"
+    r"|^(none|no|nothing|false|0|)$"
+)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.campaign import draft_features, draft_roles
 from scenarios.campaign.data_spec import Data
-from scenarios.campaign.draft_roles import Profile
+from scenarios.campaign.drafting import features, roles
+from scenarios.campaign.drafting.roles import Profile
 from scenarios.campaign.errors import InputError, Problems
 from scenarios.campaign.tables.bounds import MAX_FEATURES, MAX_OFFERS
 from scenarios.campaign.tables.cells import Block
@@ -52,8 +52,8 @@ class _Draft:
     def __init__(self, history: Path, data: Data, known: Known) -> None:
         self.data, self.known = data, known
         self.spare, given = _profiles(history, data, known)
-        self.id = self._claim(draft_roles.guess_id(self.spare))
-        arm = given.get("treatment") or self._claim(draft_roles.guess_arm(self.spare))
+        self.id = self._claim(roles.guess_id(self.spare))
+        arm = given.get("treatment") or self._claim(roles.guess_arm(self.spare))
         if arm is None or arm.distinct > MAX_OFFERS + 1:
             raise InputError(
                 f"{history} has no column that could hold the arms: from 2 to {MAX_OFFERS + 1} "
@@ -61,11 +61,12 @@ class _Draft:
             )
         self.arm, self.arms = arm, read_labels([arm.column], filter(None, [known.control]))
         self.control = (
-            known.control if known.control is not None else draft_roles.guess_control(self.arms)[0]
+            known.control if known.control is not None else roles.guess_control(self.arms)[0]
         )
         if self.control not in self.arms.categories:
             raise InputError(
-                f"{arm.column.place} has no {quoted(self.control)}. Give --control one of {listed(list(self.arms.categories))}."
+                f"{arm.column.place} has no {quoted(self.control)}. Give --control one of "
+                f"{listed(list(self.arms.categories))}."
             )
         self.optional = {
             key: self._claim(next((p for p in self.spare if p.rank([pattern])), None))
@@ -73,22 +74,21 @@ class _Draft:
         }
         order = arm.column.block.table.column_names.index
         following = sorted(self.spare, key=lambda p: order(p.name) < order(arm.name))
-        outcomes = draft_roles.guess_outcomes(
-            following, given.get("conversion"), given.get("revenue")
-        )
+        outcomes = roles.guess_outcomes(following, given.get("conversion"), given.get("revenue"))
         self.conversion, self.revenue = map(self._claim, outcomes)
         self.outcomes = [outcome for outcome in outcomes if outcome]
         if not self.outcomes:
             raise InputError(
-                f"{history} has no column that could be an outcome: yes or no, or an amount. Add one, or use --conversion."
+                f"{history} has no column that could be an outcome: yes or no, or an amount. "
+                "Add one, or use --conversion."
             )
         self.sent = self._claim(
             next((p for p in self.spare if p.kind == "date" and p.outcome_rank([_SENT])), None)
         )
-        sample = draft_roles.sample_of(self.arms.codes.astype(np.intp), *outcomes)
+        sample = roles.sample_of(self.arms.codes.astype(np.intp), *outcomes)
         control = self.arms.categories.get_loc(self.control)
         self.reasons = {
-            p.name: draft_features.why_left_out(p, sample, control, arm, self.outcomes)
+            p.name: features.why_left_out(p, sample, control, arm, self.outcomes)
             for p in self.spare
         }
         self.features = [p for p in self.spare if not self.reasons[p.name]][:MAX_FEATURES]
@@ -98,7 +98,8 @@ class _Draft:
         return profile
 
     def lines(self, shown_path: str) -> Iterator[str]:
-        yield f"# Drafted from {counted(len(self.arms), 'row')}. Look over each line marked {MARK}, then use `liftplan check`."
+        yield f"# Drafted from {counted(len(self.arms), 'row')}."
+        yield f"# Look over each line marked {MARK}, then use `liftplan check`."
         yield "\n[data]"
         yield _line("history", shown_path)
         yield _line(
@@ -145,19 +146,19 @@ class _Draft:
                 yield role(key, profile.name, _OPTIONAL[key][1])
 
     def _features(self) -> Iterator[str]:
-        yield f"\n# {MARK}: keep only what was known before sending. Anything later makes the plan wrong."
+        yield f"\n# {MARK}: keep only what was known before sending, or the plan will be wrong."
         yield _list("features", [profile.name for profile in self.features])
         for reason in dict.fromkeys(filter(None, self.reasons.values())):
             names = [_toml(name) for name, own in self.reasons.items() if own == reason]
             yield _comment(f"Left out ({reason}): {', '.join(names)}")
-        if codes := [p.name for p in self.features if draft_features.looks_like_codes(p)]:
+        if codes := [p.name for p in self.features if features.looks_like_codes(p)]:
             yield f"# {MARK}: these look like labels, though they are written as numbers."
             yield _list("categorical", codes)
 
     def _missing(self) -> Iterator[str]:
         used = [*self.features, *self.outcomes]
-        sure: list[str | int] = sorted({w for p in used for w in draft_features.no_value_words(p)})
-        for code, (names, everywhere) in draft_features.missing_codes(used).items():
+        sure: list[str | int] = sorted({w for p in used for w in features.no_value_words(p)})
+        for code, (names, everywhere) in features.missing_codes(used).items():
             advice = (
                 "" if everywhere else " If so, add it to `missing`, which holds for all columns."
             )
@@ -182,9 +183,7 @@ class _Draft:
         return gaps
 
     def _dates(self) -> Iterator[str]:
-        dated = [
-            p for p in self.features if p.kind == "date" and not draft_features.looks_like_codes(p)
-        ]
+        dated = [p for p in self.features if p.kind == "date" and not features.looks_like_codes(p)]
         if not dated:
             return
         read = [p.values for p in dated if isinstance(p.values, np.ndarray)]
@@ -221,9 +220,9 @@ class _Draft:
 
 def _profiles(history: Path, data: Data, known: Known) -> tuple[list[Profile], dict[str, Profile]]:
     """The columns that have no role yet, and those that the user gave one."""
-    roles = {key: name for key, name in vars(known).items() if name and key != "control"}
-    table, problems = open_table(history, data, "history", list(roles.values())), Problems()
-    places = table.find({name: f"--{key}" for key, name in roles.items()}, problems)
+    named = {key: name for key, name in vars(known).items() if name and key != "control"}
+    table, problems = open_table(history, data, "history", list(named.values())), Problems()
+    places = table.find({name: f"--{key}" for key, name in named.items()}, problems)
     problems.raise_any()
     single = {
         name: n for n, name in enumerate(table.header) if name and table.header.count(name) == 1
@@ -232,7 +231,7 @@ def _profiles(history: Path, data: Data, known: Known) -> tuple[list[Profile], d
     if not len(block):
         raise InputError(table.no_rows)
     profiles = Problems().run({name: partial(_profile, block, name) for name in single})
-    given = {key: Profile.of(block[table.header[places[name]]]) for key, name in roles.items()}
+    given = {key: Profile.of(block[table.header[places[name]]]) for key, name in named.items()}
     taken = {profile.name for profile in given.values()}
     return [profile for name, profile in profiles.items() if name not in taken], given
 

@@ -1,0 +1,1 @@
+"""A first spec, guessed from the columns of a history."""

@@ -1,0 +1,1 @@
+"""From the cells of past campaigns to one checked trial."""
