@@ -9,7 +9,7 @@ from optimizer.hashing import allows
 from optimizer.ledger import COST, FIRST_COUNT
 from optimizer.program import Matrix, Program
 from optimizer.sweep import Pricing, jitter_of
-from optimizer.table import Table
+from optimizer.table import Table, frozen
 
 
 class Columns(NamedTuple):
@@ -23,15 +23,37 @@ class Columns(NamedTuple):
     rows: np.ndarray
     entries: np.ndarray
 
-    def owners(self) -> np.ndarray:
-        """The column of each entry."""
-        return np.repeat(np.arange(len(self.gains)), np.diff(self.starts))
-
     def usage(self, amounts: np.ndarray, rows: int) -> np.ndarray:
-        return np.bincount(self.rows, self.entries * amounts[self.owners()], rows)
+        used = self.entries * np.repeat(amounts, np.diff(self.starts))
+        return np.bincount(self.rows, used, rows).astype(np.float64)
 
     def charges(self, prices: np.ndarray) -> np.ndarray:
-        return np.bincount(self.owners(), self.entries * prices[self.rows], len(self.gains))
+        owners = np.repeat(np.arange(len(self.gains)), np.diff(self.starts))
+        return np.bincount(owners, self.entries * prices[self.rows], len(self.gains))
+
+    def only(self, kept: np.ndarray) -> "Columns":
+        """The columns where `kept` is true, and the kinds that have any of them."""
+        widths = np.bincount(self.kinds[kept], minlength=len(self.supply))
+        supply, widths = frozen(self.supply[widths > 0]), widths[widths > 0]
+        lengths = np.diff(self.starts)
+        entries = np.repeat(kept, lengths)
+        return Columns(
+            np.concatenate([[0], np.cumsum(widths)]),
+            supply,
+            np.repeat(np.arange(len(widths)), widths),
+            self.offers[kept],
+            self.gains[kept],
+            self.nudged[kept],
+            np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.uint32),
+            self.rows[entries],
+            self.entries[entries],
+        )
+
+    def with_entry(self, column: int, row: int, entry: float) -> "Columns":
+        at, starts = self.starts[column + 1], self.starts.copy()
+        starts[column + 1 :] += 1
+        rows, entries = np.insert(self.rows, at, row), np.insert(self.entries, at, entry)
+        return self._replace(starts=starts, rows=rows, entries=entries)
 
 
 def columns_of(table: Table, program: Program) -> Columns:
@@ -101,7 +123,10 @@ def _fill(
                     if at == end:
                         out.rows[at], out.entries[at] = matrix.rows[term], 0.0
                         end += 1
-                    out.entries[at] += matrix.coefficients[term] * added
+                    term_value = matrix.coefficients[term] * added
+                    entry = out.entries[at] + term_value
+                    # A customer exactly on an ROI floor must not be off it by a rounding error.
+                    out.entries[at] = entry if abs(entry) > 1e-14 * abs(term_value) else 0.0
             if option:
                 nudged -= jitter_of(pricing, leads[kind, option - 1], tie[kind], option - 1)
             out.kinds[column], out.offers[column] = kind, option - 1

@@ -1,7 +1,9 @@
 """Columns as an integer program in PuLP: solved by HiGHS for a small core, or exported whole."""
 
 import re
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,64 +14,64 @@ from optimizer.errors import ProblemError
 from optimizer.limits import Limits
 from optimizer.problem import Problem
 from optimizer.program import program_of
+from optimizer.search import Search
 from optimizer.table import Table, stack
 
 if TYPE_CHECKING:
     import pulp
 
-MOST_NODES = 2_000  # a count, not a time, so that the plan is the same on any machine
+MOST_NODES = 500  # a count, not a time, so that the plan is the same on any machine
 MOST_EXPORTED = 5_000_000  # variables; PuLP takes about a kilobyte for each
 
 
-@dataclass(frozen=True)
-class Answer:
-    amounts: np.ndarray | None  # not to be trusted until rechecked
-    gain_bound: float  # on the gain over the starting plan; -inf if there is no plan
+def call_solver(search: Search, enough: float, deadline: float) -> float:
+    """Improve the plan with HiGHS. Returns a bound on its value, -inf if there is no plan."""
+    bound, answer = _solve(search, search.ceilings, enough, deadline)
+    if answer is not None and not search.adopt(answer):
+        excess = search.columns.usage(answer, len(search.ceilings)) - search.ceilings
+        if (excess > 0).any():  # within the solver's tolerance, but not within the limit
+            lowered = search.ceilings - np.where(excess > 0, 10 * excess + 1e-7, 0.0)
+            _, answer = _solve(search, lowered, enough, deadline)
+            if answer is not None:
+                search.adopt(answer)
+    # A solver that rules out a plan in hand has proved nothing.
+    return np.inf if search.feasible and bound < search.value - enough else bound
 
 
-def solve_core(
-    columns: Columns,
-    free: np.ndarray,
-    start: np.ndarray,
-    spare: np.ndarray,
-    enough: float,
-    seconds: float | None,
-) -> Answer:
-    """Reshuffle the customers that `start` has in the `free` columns, within the rows' spare."""
+def _solve(
+    search: Search, ceilings: np.ndarray, enough: float, deadline: float
+) -> tuple[float, np.ndarray | None]:
     import highspy
     import pulp
 
-    held = np.where(free, start, 0.0)
-    supply = np.bincount(columns.kinds, held, len(columns.supply))
-    ceilings = spare + columns.usage(held, len(spare))
-    unit = float(np.abs(columns.gains[free]).max()) * 1e-3 or 1.0
-    scaled = columns._replace(gains=columns.gains / unit, supply=supply)
-    names = {column: f"x{column:09d}" for column in np.flatnonzero(free).tolist()}
-    model, variables = _model(scaled, names, {f"r{r}": c for r, c in enumerate(ceilings)}, False)
-    model.solve(
-        pulp.HiGHS(
-            msg=False,
-            timeLimit=seconds,
-            gapRel=0.0,
-            gapAbs=enough / unit,
-            mip_max_nodes=MOST_NODES,
-            mip_feasibility_tolerance=1e-9,
-        )
+    columns = search.columns
+    unit = float(np.abs(columns.gains).max()) * 1e-3 or 1.0
+    model, variables = _model(
+        columns._replace(gains=columns.gains / unit),
+        [f"x{column}" for column in range(len(columns.gains))],
+        {f"r{row}": ceiling for row, ceiling in enumerate(ceilings)},
+        maximize=False,
     )
-    # PuLP's statuses differ between versions and can call a timed-out point a solution.
-    solver = model.solverModel
-    if solver.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
-        return Answer(None, -np.inf)
-    info = solver.getInfo()
-    bound = -info.mip_dual_bound * unit - columns.gains @ held
-    if not np.isfinite(bound):
-        bound = np.inf
+    solver = pulp.HiGHS(
+        msg=False,
+        timeLimit=None if deadline == np.inf else max(deadline - time.monotonic(), 1e-3),
+        gapRel=0.0,
+        gapAbs=enough / unit,
+        mip_max_nodes=MOST_NODES,
+        mip_feasibility_tolerance=1e-9,
+    )
+    with suppress(KeyError):  # PuLP 3 reads the answer, then has no name for the node limit
+        model.solve(solver)
+    # PuLP's statuses differ between versions, and can call a timed-out point a solution.
+    if model.solverModel.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+        return -np.inf, None
+    info = model.solverModel.getInfo()
+    bound = -info.mip_dual_bound * unit if np.isfinite(info.mip_dual_bound) else np.inf
     if info.primal_solution_status != highspy.kSolutionStatusFeasible:
-        return Answer(None, bound)
-    amounts = start.copy()
-    amounts[free] = np.round([variable.varValue for variable in variables.values()])
-    whole = np.array_equal(np.bincount(columns.kinds, amounts, len(supply)), columns.supply)
-    return Answer(amounts if whole else None, bound)
+        return np.inf, None
+    amounts = np.round(np.array([variable.varValue for variable in variables], np.float64))
+    whole = np.array_equal(np.bincount(columns.kinds, amounts), columns.supply)
+    return bound, amounts if whole and amounts.min() >= 0 else None
 
 
 def export(problem: Problem, limits: Limits, path: str | Path) -> None:
@@ -86,10 +88,10 @@ def export(problem: Problem, limits: Limits, path: str | Path) -> None:
     table = stack(problem.workers.map(_unmerged, problem.crowd.tables))
     columns = columns_of(table, program)
     columns = columns._replace(entries=columns.entries * program.scales[columns.rows])
-    names = {
-        column: f"x_{row}_{'none' if offer < 0 else offer}"
-        for column, (row, offer) in enumerate(zip(columns.kinds, columns.offers, strict=True))
-    }
+    names = [
+        f"x_{row}_{'none' if offer < 0 else offer}"
+        for row, offer in zip(columns.kinds.tolist(), columns.offers.tolist(), strict=True)
+    ]
     ceilings = {
         f"limit_{index}_{re.sub('[^A-Za-z0-9]+', '_', row.name)[:80]}": row.ceiling(whole=True)
         for index, row in enumerate(program.rows)
@@ -106,25 +108,25 @@ def _unmerged(table: Table) -> Table:
 
 
 def _model(
-    columns: Columns, names: dict[int, str], ceilings: dict[str, float], maximize: bool
-) -> tuple["pulp.LpProblem", dict[int, Any]]:
-    """Maximize the gains of the named columns, or minimize their negative."""
+    columns: Columns, names: list[str], ceilings: dict[str, float], maximize: bool
+) -> tuple["pulp.LpProblem", list[Any]]:
+    """Maximize the gains of the columns, or minimize their negative."""
     import pulp
 
     model = pulp.LpProblem("liftplan", pulp.LpMaximize if maximize else pulp.LpMinimize)
     gains = (columns.gains if maximize else -columns.gains).tolist()
     kinds, supply = columns.kinds.tolist(), columns.supply.tolist()
     starts, rows, entries = columns.starts.tolist(), columns.rows.tolist(), columns.entries.tolist()
-    variables = {}
+    variables = []
     by_kind: dict[int, list[tuple[Any, float]]] = {}
     by_row: list[list[tuple[Any, float]]] = [[] for _ in ceilings]
-    for column, name in names.items():
+    for column, name in enumerate(names):
         variable = model.add_variable(name, 0, supply[kinds[column]], pulp.LpInteger)
-        variables[column] = variable
+        variables.append(variable)
         by_kind.setdefault(kinds[column], []).append((variable, 1.0))
         for at in range(starts[column], starts[column + 1]):
             by_row[rows[at]].append((variable, entries[at]))
-    model += _sum([(variable, gains[column]) for column, variable in variables.items()])
+    model += _sum(zip(variables, gains, strict=True))
     for (name, ceiling), terms in zip(ceilings.items(), by_row, strict=True):
         if terms or ceiling < 0:
             model += _sum(terms) <= float(ceiling), name
@@ -133,7 +135,7 @@ def _model(
     return model, variables
 
 
-def _sum(terms: list[tuple[Any, float]]) -> "pulp.LpAffineExpression":
+def _sum(terms: Iterable[tuple[Any, float]]) -> "pulp.LpAffineExpression":
     import pulp
 
     return pulp.lpSum(variable * coefficient for variable, coefficient in terms)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from optimizer.assign import assign
-from optimizer.core import round_plan
+from optimizer.core import Rounded, round_plan
 from optimizer.errors import NoPlanFound
 from optimizer.ledger import EVERYONE
 from optimizer.prices import Relaxed, find_prices, widen
@@ -18,7 +18,8 @@ from optimizer.sweep import Pricing, best_choices, totals_of
 from optimizer.table import Table
 
 RECHECK = 1e-10  # relative to a row's extent
-MOST_WIDENED = 100_000  # rows
+WIDEN_GAP = 5e-5
+WIDEST_CORE = 1_500_000  # columns
 
 
 @dataclass(frozen=True)
@@ -40,39 +41,56 @@ def best_plan(problem: Problem, program: Program, deadline: float = np.inf) -> P
     relaxed = find_prices(problem, program)
     if relaxed.found.ray is not None:
         return NoPlan(np.flatnonzero(relaxed.found.ray))
-    rounded = round_plan(relaxed, program, problem.rows, deadline)
-    if not rounded.feasible and not relaxed.complete and problem.rows <= MOST_WIDENED:
-        relaxed = widen(problem.crowd, program, relaxed)
-        rounded = round_plan(relaxed, program, problem.rows, deadline)
-    if rounded.proved_loss == np.inf:
-        return NoPlan(np.arange(len(program.rows)))
+    relaxed, rounded = round_relaxed(problem, program, relaxed, deadline)
+    proved = rounded.proved_loss
 
-    if rounded.feasible:
-        screened = relaxed.screened or widen(problem.crowd, program, relaxed).screened
+    for caution in (1e-9, 0.0):
+        if not rounded.feasible:
+            break
+        screened = relaxed.screened or widen(problem.crowd, program, relaxed, 0).screened
         assert screened is not None
-        plan = _audit(
-            problem, program, relaxed, assign(problem.crowd, screened, rounded, problem.seed)
-        )
-        if _holds(program, plan.totals):
-            return replace(plan, bound=plan.bound - rounded.proved_loss)
+        choices = assign(problem.crowd, screened, rounded, problem.seed)
+        plan = _audit(problem, program, relaxed, choices)
+        if not (excess := _excess(program, plan.totals)).any():
+            return replace(plan, bound=plan.bound - proved)
+        if caution:  # huge amounts that cancel have hidden an excess: leave room for it
+            lowered = program.ceilings - 2 * excess - caution * (excess > 0)
+            rounded = round_plan(relaxed, replace(program, ceilings=lowered), 0.0, deadline)
 
     weights = np.zeros(problem.ledger.size)
     weights[problem.ledger.count_at(EVERYONE, 0)] = 1
     nobody = problem.workers.keep(partial(_choices, program.plain(weights)), problem.crowd.tables)
     plan = _audit(problem, program, relaxed, nobody)
-    if _holds(program, plan.totals):
+    if not _excess(program, plan.totals).any():
         return plan
-    remedy = (
-        "Allow more time" if time.monotonic() > deadline else "Loosen the tightest limits a little"
-    )
+    if proved == np.inf:
+        return NoPlan(np.arange(len(program.rows)))
+    late = time.monotonic() > deadline
     raise NoPlanFound(
-        "no plan was found before the search stopped, although the limits may allow one. " + remedy
+        "no plan was found before the search stopped, although the limits may allow one. "
+        + ("Allow more time" if late else "Loosen the tightest limits a little")
     )
 
 
-def _holds(program: Program, totals: np.ndarray) -> bool:
+def round_relaxed(
+    problem: Problem, program: Program, relaxed: Relaxed, deadline: float
+) -> tuple[Relaxed, Rounded]:
+    """Round, on a wider core if the first leaves a gap, as one very large customer can."""
+    # A whole customer is a larger part of a short list, whose gap is therefore harder to close.
+    tolerated = float(np.clip(1 / max(problem.rows, 1), 1e-6, WIDEN_GAP))
+    rounded = round_plan(relaxed, program, tolerated, deadline)
+    if rounded.gap <= WIDEN_GAP or relaxed.complete or rounded.proved_loss == np.inf:
+        return relaxed, rounded
+    if rounded.feasible and time.monotonic() > deadline:
+        return relaxed, rounded
+    wider = widen(problem.crowd, program, relaxed, WIDEST_CORE // problem.ledger.options)
+    second = round_plan(wider, program, WIDEN_GAP, deadline)
+    return (wider, second) if second.gap <= rounded.gap else (relaxed, rounded)
+
+
+def _excess(program: Program, totals: np.ndarray) -> np.ndarray:
     excess = program.usage(totals) - program.ceilings
-    return bool(np.all(excess <= RECHECK * program.extent(totals)))
+    return np.where(excess > RECHECK * program.extent(totals), excess, 0.0)
 
 
 def _choices(pricing: Pricing, table: Table) -> np.ndarray:

@@ -62,10 +62,13 @@ def find_prices(problem: Problem, program: Program, start: np.ndarray | None = N
     return _settle(problem.crowd, program, sample, prices)
 
 
-def widen(crowd: Crowd, program: Program, relaxed: Relaxed) -> Relaxed:
-    """The same optimum with every customer among its kinds."""
-    _, kinds, screened = crowd.screen(program.pricing(relaxed.found.prices), EVERYTHING)
-    return _complete(kinds, program, relaxed.found, screened)
+def widen(crowd: Crowd, program: Program, relaxed: Relaxed, size: int) -> Relaxed:
+    """The same optimum after a new pass that draws about `size` kinds, or all there are."""
+    pricing = program.pricing(relaxed.found.prices)
+    everyone = relaxed.complete or crowd.rows <= size
+    net = EVERYTHING if everyone else cast_net(relaxed.kinds, pricing, size, pricing.seed)
+    best, kinds, screened = crowd.screen(pricing, net)
+    return Relaxed(relaxed.found, relaxed.totals, kinds, net.least_margin(pricing), best, screened)
 
 
 def _stand_in_size(rows: int, program: Program) -> int:
@@ -126,7 +129,7 @@ def _settle(crowd: Crowd, program: Program, guide: Kinds, prices: np.ndarray) ->
             spare = (program.ceilings - program.usage(totals)) / program.extent(totals)
             if np.all(np.where(prices > 0, np.abs(spare), -spare) <= TOLERANCE):
                 return Relaxed(
-                    found, totals, kinds, np.sqrt(net.reach) * pricing.typical, best, screened
+                    found, totals, kinds, net.least_margin(pricing), best, screened
                 )
 
         unseen = program.usage(best - totals_of(table, choices, len(best)))

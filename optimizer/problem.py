@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from optimizer.blocks import Block, Threads, Workers
+from optimizer.compiling import compiled
 from optimizer.errors import ProblemError
 from optimizer.ledger import AMOUNTS, EVERYONE, Ledger
 from optimizer.screening import EVERYTHING, Crowd, Kinds, Net
-from optimizer.table import Table, as_table
+from optimizer.table import Table, as_table, frozen
 
 MOST_OFFERS = 10_000
 LARGEST_AMOUNT = 1e100  # products of amounts and prices must stay finite
@@ -45,6 +46,7 @@ class Problem:
         self.heads: np.ndarray = sum(heads)  # customers in each slot
         self.largest: np.ndarray = np.max(largest, axis=0)  # of each amount, without its sign
         self.crowd = Crowd(tables, workers, self.rows, float(self.heads[EVERYONE]))
+        self._steps: dict[int, float] = {}
 
     @property
     def sampled(self) -> bool:
@@ -63,6 +65,19 @@ class Problem:
         size = sizes[int(quantile * len(sizes))] if len(sizes) else self.largest[amount]
         return 2.0 ** round(np.log2(size or 1.0))
 
+    def step(self, amount: int) -> float:
+        """A sizeable number of which every such amount is a multiple, as 5 is of 10 and 25. Or 0."""
+        if amount not in self._steps:
+            step, sizes = 0.0, self._sizes[amount]
+            if len(sizes) and np.count_nonzero(np.diff(sizes)) < 100:
+                for parts in range(1, 1 + int(100 * sizes[0] / sizes[len(sizes) // 2])):
+                    if _are_multiples(sizes, sizes[0] / parts):
+                        step = float(sizes[0] / parts)
+                        break
+            check = partial(_has_step, amount, step)
+            self._steps[amount] = step and step * all(self.workers.map(check, self.crowd.tables))
+        return self._steps[amount]
+
     @cached_property
     def _sizes(self) -> list[np.ndarray]:
         table = self.sample.table
@@ -70,7 +85,20 @@ class Problem:
         amounts = [amount[rows].ravel() if len(amount) else amount for amount in table.amounts]
         # Gains and costs set the scale. Losses may be stand-ins for "never", such as -1e9.
         signed = [amount[amount > 0] if (amount > 0).any() else -amount for amount in amounts]
-        return [np.sort(amount[amount > 0]) for amount in signed]
+        return [frozen(np.sort(amount[amount > 0])) for amount in signed]
+
+
+def _has_step(amount: int, step: float, table: Table) -> bool:
+    return _are_multiples(table.amounts[amount].ravel(), step)
+
+
+@compiled
+def _are_multiples(numbers: np.ndarray, step: float) -> bool:
+    strays, per_step = 0, 1 / step
+    for at in range(len(numbers)):
+        steps = numbers[at] * per_step
+        strays += abs(steps - np.rint(steps)) > 1e-14 * abs(steps)
+    return strays == 0
 
 
 def _outline(block: Block) -> tuple[int, tuple[str, ...], bool]:

@@ -88,7 +88,7 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     totals, indices, coefficients = np.array(sorted(entries)).reshape(-1, 3).T
     starts = np.searchsorted(totals, np.arange(size + 1))
     matrix = Matrix(starts, indices.astype(np.int64), totals.astype(np.int64), coefficients.copy())
-    ceilings = np.array([row.ceiling(whole) for row in rows]) / scales
+    ceilings = np.array([_ceiling(problem, row, whole) for row in rows]) / scales
 
     objective = np.zeros(size)
     objective[list(goal)] = list(goal.values())
@@ -101,3 +101,12 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     lead_weight = 0.0 if lead is None else abs(goal[main])
     nudged = Pricing(weights, lead or VALUE, lead_weight, typical, JITTER, problem.seed)
     return Program(rows, objective, nudged, matrix, ceilings, scales)
+
+
+def _ceiling(problem: Problem, row: Row, whole: bool) -> float:
+    """Whole customers cannot use the 3 of a budget of 103 when every cost is a multiple of 5."""
+    ceiling = row.ceiling(whole)
+    if whole and ceiling and row.amount is not None and (step := problem.step(row.amount)):
+        steps = ceiling / step
+        return min(ceiling, step * np.floor(steps + 1e-12 * abs(steps)))
+    return ceiling

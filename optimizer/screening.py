@@ -22,6 +22,10 @@ class Net(NamedTuple):
     reach: float
     stream: int
 
+    def least_margin(self, pricing: Pricing) -> float:
+        """How far ahead, at least, is the best choice of a customer not drawn for certain."""
+        return np.inf if self.floor == np.inf else float(np.sqrt(self.reach) * pricing.typical)
+
 
 EVERYTHING = Net(np.inf, 0.0, 0)
 

@@ -6,7 +6,7 @@ makes the search short and, where it runs to the end, a proof.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,23 +34,81 @@ class Search:
     regrets: np.ndarray  # of each column against its kind's best
     prices: np.ndarray
     amounts: np.ndarray
-    spare: np.ndarray  # in each row, tolerance included
+    spare: np.ndarray  # in each row
+    ceilings: np.ndarray  # tolerance included
     negligible: float  # a gain that is only rounding
+
+    @classmethod
+    def near(
+        cls,
+        columns: Columns,
+        ceilings: np.ndarray,
+        prices: np.ndarray,
+        relaxed: np.ndarray,
+        negligible: float,
+    ) -> Self:
+        """Start from a relaxed plan, rounded so that each kind keeps its number."""
+        amounts = np.floor(relaxed)
+        parts = np.flatnonzero(relaxed > amounts)
+        for kind in set(columns.kinds[parts].tolist()):
+            own = slice(columns.firsts[kind], columns.firsts[kind + 1])
+            amounts[own] = np.diff(np.round(np.cumsum(relaxed[own])), prepend=0.0)
+        scores = columns.gains - columns.charges(prices)
+        tops = np.maximum.reduceat(scores, columns.firsts[:-1]) if len(scores) else scores
+        # On a grid, so that rounding errors do not decide the order of the moves.
+        regrets = np.floor((tops[columns.kinds] - scores) / (256 * negligible)) * 256 * negligible
+        spare = ceilings - columns.usage(amounts, len(ceilings))
+        return cls(columns, regrets, prices, amounts, spare, ceilings, negligible)
 
     @property
     def feasible(self) -> bool:
         return bool((self.spare >= 0).all())
 
     @property
+    def value(self) -> float:
+        return float(self.columns.gains @ self.amounts)
+
+    @property
     def loss(self) -> float:
-        """How far the plan is below the bound."""
+        """How far the plan is below the bound that the prices give. Infinite if it breaks a row."""
+        return self._gap() if self.feasible else np.inf
+
+    @property
+    def bound(self) -> float:
+        return self.value + self._gap()
+
+    def _gap(self) -> float:
         return float(self.regrets @ self.amounts + self.prices @ self.spare)
 
-    def adopt(self, amounts: np.ndarray) -> None:
-        self.spare = self.spare - self.columns.usage(amounts - self.amounts, len(self.spare))
-        self.amounts = amounts
+    def adopt(self, amounts: np.ndarray) -> bool:
+        """Take over another plan, if it meets the rows and is better."""
+        spare = self.ceilings - self.columns.usage(amounts, len(self.spare))
+        better = not self.feasible or self.columns.gains @ (amounts - self.amounts) > self.negligible
+        if better and (spare >= 0).all():
+            self.amounts, self.spare = amounts, spare
+        return self.amounts is amounts
 
-    def improve(self, enough: float, effort: int) -> float:
+    def narrowed(self, most: int) -> tuple[Self, np.ndarray, float]:
+        """A search on the columns in use and at most `most` others that could improve the plan.
+
+        Also returns which columns those are, and the least regret of the others.
+        """
+        kept = self.amounts > 0
+        others = np.flatnonzero(~kept & (self.regrets <= self.loss))
+        if len(others) > most:
+            others = others[np.argsort(self.regrets[others], kind="stable")[:most]]
+        kept[others] = True
+        least_left_out = float(self.regrets[~kept].min(initial=np.inf))
+        kept &= np.bincount(self.columns.kinds, kept)[self.columns.kinds] > 1
+        columns, amounts = self.columns.only(kept), self.amounts[kept]
+        ceilings = self.spare + columns.usage(amounts, len(self.spare))
+        parts = (self.regrets[kept], self.prices, amounts, self.spare.copy(), ceilings)
+        return type(self)(columns, *parts, self.negligible), kept, least_left_out
+
+    def absorb(self, narrow: Self, kept: np.ndarray) -> None:
+        self.amounts[kept], self.spare = narrow.amounts, narrow.spare
+
+    def improve(self, enough: float, effort: int, deepest: int = DEEPEST) -> float:
         """Search until the loss is `enough`, or for about `effort` trials at each depth.
 
         Returns a loss that every plan on these columns is proved to have.
@@ -58,16 +116,16 @@ class Search:
         rows = len(self.spare)
         for depth, width in ((1, 10**9), (2, 200 + 40 * rows), (3, 60 + 10 * rows), (DEEPEST, 400)):
             left = effort
-            while left > 0:
-                if self.feasible and self.loss <= enough:
+            while left > 0 and depth <= deepest:
+                if self.loss <= enough:
                     return 0.0
                 moves, least_left_out = self._moves(self.columns.gains, width)
                 room = float(self.prices @ self.spare)
                 trials, improved, ended = self._try(moves, room, depth, left)
                 left -= trials + 2_000
                 if not improved:
-                    if ended and depth == DEEPEST:
-                        return min(self.loss if self.feasible else np.inf, least_left_out)
+                    if ended and (least_left_out > self.loss or depth == DEEPEST):
+                        return min(self.loss, least_left_out)
                     break
         return 0.0
 
@@ -84,7 +142,7 @@ class Search:
     def _moves(self, gains: np.ndarray, width: int) -> tuple[Moves, float]:
         """The moves of least regret, and the least regret of a column that they leave out."""
         columns, regrets = self.columns, self.regrets
-        targets = np.flatnonzero(regrets <= (self.loss if self.feasible else np.inf))
+        targets = np.flatnonzero(regrets <= self.loss)
         used = np.flatnonzero(self.amounts)
         firsts = np.searchsorted(used, columns.firsts)
         kinds = columns.kinds[targets]
@@ -155,8 +213,9 @@ def _try(
 
         made += 1
         gain = gains[depth] + moves.gains[move]
-        pointless = depth + 1 == deepest and deepest < DEEPEST and gain <= negligible
+        pointless = depth + 1 == deepest and gain <= negligible
         if amounts[moves.sources[move]] < 1 or (pointless and not repairing):
+            ended = ended and not pointless
             move += 1
             continue
         path[depth], marks[depth], excess = move, mark, excesses[depth]

@@ -93,7 +93,7 @@ def proved_gap(
     size = abs(reached) + found.true_prices @ program.extent(totals) + program.nudged.typical
     if bound - reached <= 1e-11 * size:
         return reached, 0.0
-    return bound, (bound - reached) / (abs(bound) or abs(reached))
+    return float(bound), float(bound - reached) / (abs(float(bound)) or abs(reached))
 
 
 def summarize(problem: Problem, program: Program, found: Prices, totals: np.ndarray) -> Totals:
