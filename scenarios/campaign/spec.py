@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from learners.contract import Terms
 from scenarios.campaign.data_spec import Data, Section
+from scenarios.campaign.errors import InputError
 
 
 def _check_share(share: float) -> float:
@@ -20,7 +21,7 @@ def _check_percent(percent: float) -> float:
     if 0 < percent < 1:
         raise ValueError(
             f"is in percent, so {percent:g} takes {percent:g}% off. Did you mean "
-            f"{percent * 100:g}? For a discount that really is under 1%, name a column that holds it"
+            f"{percent * 100:g}? For one that really is under 1%, name a column that holds it"
         )
     if not 0 <= percent <= 100:
         raise ValueError(f"is a percentage between 0 and 100, not {percent:g}")
@@ -89,6 +90,10 @@ class Offer(Section):
         return self.amount_off is not None or self.percent_off is not None
 
     @property
+    def discount_terms(self) -> tuple[float | Column | None, ...]:
+        return self.amount_off, self.percent_off, self.max_discount, self.min_spend
+
+    @property
     def terms(self) -> Terms:
         fine_print = {"max_discount": self.max_discount, "min_spend": self.min_spend}
         traits = self.traits | {key: str(term) for key, term in fine_print.items() if term}
@@ -146,6 +151,14 @@ class Learner(Section):
     seed: Count = 0
 
 
+class Design(Section):
+    """Guesses for a first campaign, which has no history to learn them from."""
+
+    baseline_rate: Annotated[Share, Field(gt=0, lt=1)] | None = None
+    effect: Annotated[Share, Field(gt=0, lt=1)] | None = None
+    power: Annotated[Share, Field(ge=0.5, lt=1)] = 0.8
+
+
 class Output(Section):
     targets: list[Literal["parquet", "xlsx", "per_offer"]] = []
 
@@ -156,8 +169,15 @@ class Campaign(Section):
     offers: Annotated[dict[str, Offer], Field(min_length=1)]
     plan: Plan = Plan()
     model: Learner = Learner()
+    design: Design = Design()
     output: Output = Output()
     scenarios: dict[str, dict[str, Any]] = {}
+
+    def scenario(self, name: str) -> dict[str, Any]:
+        if name not in self.scenarios:
+            known = ", ".join(self.scenarios) or "none"
+            raise InputError(f"There is no scenario {name!r}. The run's spec has: {known}.")
+        return self.scenarios[name]
 
     @property
     def money_columns(self) -> dict[str, Column]:

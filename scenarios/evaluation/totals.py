@@ -30,6 +30,18 @@ class Estimate:
         return {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
 
 
+UNKNOWN = Estimate(np.nan, np.nan, np.nan, np.nan)
+
+
+def flatten(estimates: dict[str, Estimate]) -> dict[str, float]:
+    """As the columns of a table: `name`, `name_lower` and `name_upper`."""
+    return {
+        f"{name}{suffix}": value
+        for name, e in estimates.items()
+        for suffix, value in (("", e.estimate), ("_lower", e.lower), ("_upper", e.upper))
+    }
+
+
 def estimate_mean(
     scores: np.ndarray,
     weight: np.ndarray | None = None,
@@ -51,7 +63,7 @@ def estimate_ratio(
         numerator, denominator = weight * numerator, weight * denominator
     total = float(denominator.sum())
     if total == 0:
-        return Estimate(np.nan, np.nan, np.nan, np.nan)
+        return UNKNOWN
     ratio = float(numerator.sum()) / total
     influence = (numerator - ratio * denominator) / total
     clusters = len(influence)
