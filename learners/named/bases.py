@@ -37,7 +37,8 @@ def outcome_model(task: Task, own: Any, leaves: int = 4, trees: int = 60) -> Any
 def effect_model(task: Task, own: Any) -> Any:
     """A regressor of noisy guesses at the effect, and so a smaller one."""
     if own is None:
-        return booster(task, leaves=3, trees=35)
+        unusual = np.count_nonzero(task.y != np.median(task.y))
+        return booster(task, leaves=3, trees=int(np.clip(0.6 * np.sqrt(unusual), 15, 100)))
     if is_classifier(own):
         raise LearningError(
             f"{type(own).__name__} is a classifier, but here the base model must predict "

@@ -73,10 +73,10 @@ def orthogonal_forest(task: Task) -> _Interpolated:
     standard = (rows.x - rows.x.mean(axis=0)) / np.where(spread > 0, spread, 1)
     forest = DROrthoForest(
         n_trees=100,
-        min_leaf_size=2 * leaf_size(task),
+        min_leaf_size=leaf_size(task),
         max_depth=6,
         subsample_ratio=0.5,
-        lambda_reg=1000,
+        lambda_reg=3,
         propensity_model=chances,
         model_Y=outcomes,
         n_jobs=1,
