@@ -27,7 +27,7 @@ _FORESTS = {
 }
 _CRITERIA = {"uplift_kl": "KL", "uplift_euclidean": "ED", "uplift_chi": "Chi", "uplift_cts": "CTS"}
 
-NAMES = ("auto", *_ON_A_BASE_MODEL, *_FORESTS, *_CRITERIA)
+LEARNERS = ("auto", *_ON_A_BASE_MODEL, *_FORESTS, *_CRITERIA)
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ def _by_name(name: str) -> Learner:
             ) from error
     if place := (_ON_A_BASE_MODEL | _FORESTS).get(name):
         return _load(*place)
-    hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, NAMES, 1))
-    raise LearningError(f"There is no learner {name!r}.{hint} Choose from {', '.join(NAMES)}.")
+    hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, LEARNERS, 1))
+    raise LearningError(f"There is no learner {name!r}.{hint} Choose from {', '.join(LEARNERS)}.")
 
 
 def _on_base_model(name: str, model: Any) -> Learner:

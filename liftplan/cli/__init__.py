@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 import liftplan
-from liftplan.cli import budget, check, demo, design, init, plan, readout, run, score, whatif
+from liftplan.cli import (
+    budget,
+    check,
+    compare,
+    demo,
+    design,
+    init,
+    noise,
+    plan,
+    readout,
+    run,
+    score,
+    whatif,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,6 +37,8 @@ for command in (
     budget.budget,
     whatif.whatif,
     score.score,
+    compare.compare,
+    noise.noise,
     design.design,
     readout.readout,
 ):

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 from learners import threads
 from learners.contract import LearningError, Trial
 from learners.fit import fit, learn
-from learners.named import NAMES, MetaLearner, WithoutBootstrap, lookup, resampling
+from learners.named import LEARNERS, MetaLearner, WithoutBootstrap, lookup, resampling
 
 OWN = {
     "regressor": DecisionTreeRegressor(min_samples_leaf=50, max_features=3),
@@ -26,7 +26,7 @@ OWN = {
     ),
     "econml_without_intervals": TLearner(models=LinearRegression()),
 }
-every_learner = pytest.mark.parametrize("name", [*NAMES, *OWN])
+every_learner = pytest.mark.parametrize("name", [*LEARNERS, *OWN])
 
 
 @pytest.fixture(autouse=True, scope="module")
