@@ -67,7 +67,12 @@ class NamedModel:
 
 
 def fit_named(
-    learner: Learner, trial: Trial, base: AutoModel, propensity: np.ndarray, seed: int
+    learner: Learner,
+    trial: Trial,
+    base: AutoModel,
+    propensity: np.ndarray,
+    seed: int,
+    with_errors: bool,
 ) -> NamedModel:
     encoding = OneHot.learn(trial.features)
     adjust = np.empty((len(trial.arm), 0))
@@ -90,6 +95,7 @@ def fit_named(
             propensity=propensity,
             fitted=lambda: getattr(nuisances(), f"fitted_{outcome}"),
             seed=seed,
+            with_errors=with_errors,
         )
 
     outcomes = {"conversion": trial.conversion, "revenue": trial.revenue}

@@ -1,5 +1,6 @@
 """Who got which arm in the history: propensities, and where the history can't tell."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,12 +8,16 @@ import numpy as np
 from learners.contract import Trial
 from learners.features import WIDTH, Column
 from learners.sample import Sample
-from learners.sparse.regression import Surface, regress
+from learners.sparse.basis import Term
+from learners.sparse.profiles import Profiles
+from learners.sparse.regression import Regression, Setup, regress
+from learners.sparse.surface import Surface
 from learners.threads import in_order, one_blas_thread
 
 _FALSE_ALARM = 0.002  # the chance that a randomized trial is taken for a biased one
 _COARSE_BINS = 8
 _MOST_ROWS = 200_000
+_MOST_CONFOUNDERS = 30
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Assignment:
     propensity: np.ndarray  # n × A, above 0; it uses no outcome, so every fold shares it
     chances: Chances  # from the features alone, which is all that a customer list has
     drivers: tuple[int, ...]  # the sample's columns that predict the arm
+    confounders: tuple[Term, ...]  # the terms through which they do
     lacking: np.ndarray  # by arm, the rows that had next to no chance of getting it
 
 
@@ -57,13 +63,14 @@ def learn_assignment(trial: Trial, seed: int = 0, sample: Sample | None = None) 
     shares = np.bincount(sample.arm, sample.weight, len(trial.arms)) / sample.weight.sum()
     drivers = _drivers(sample, len(shares))
     full = chances = Chances(shares, ())
+    confounders: tuple[Term, ...] = ()
     with one_blas_thread():
         if drivers:
-            full = _learn_chances(sample, shares, seed)
+            full, confounders = _learn_chances(sample, shares, seed)
         if sample.observed == len(sample.columns):
             chances = full
         elif drivers and min(drivers) < sample.observed:
-            chances = _learn_chances(sample.features_only(), shares, seed)
+            chances = _learn_chances(sample.features_only(), shares, seed)[0]
     logged = trial.propensity
     propensity = full.predict(sample.codes) if logged is None or logged.ndim == 1 else logged
     lacking = (propensity < full.least).sum(axis=0)
@@ -75,19 +82,25 @@ def learn_assignment(trial: Trial, seed: int = 0, sample: Sample | None = None) 
         propensity[received] = 0
         propensity *= ((1 - logged) / np.maximum(propensity.sum(axis=1), 1e-12))[:, None]
         propensity[received] = logged
-    return Assignment(np.maximum(propensity, 1e-9), chances, drivers, lacking)
+    return Assignment(np.maximum(propensity, 1e-9), chances, drivers, confounders, lacking)
 
 
-def _learn_chances(sample: Sample, shares: np.ndarray, seed: int) -> Chances:
-    rows = np.random.default_rng(seed).permutation(len(sample.arm))[:_MOST_ROWS]
-    drawn = sample.take(np.sort(rows))
-    pooled = replace(drawn, arm=np.zeros_like(drawn.arm))
+def _learn_chances(
+    sample: Sample, shares: np.ndarray, seed: int
+) -> tuple[Chances, tuple[Term, ...]]:
+    rows = np.sort(np.random.default_rng(seed).permutation(len(sample.arm))[:_MOST_ROWS])
+    pooled, setup = (
+        replace(sample, arm=np.zeros_like(sample.arm)),
+        Setup(Profiles.pooled(), seed, chains=2),
+    )
 
-    def against_the_rest(arm: int) -> Surface:
-        return regress(pooled, (drawn.arm == arm).astype(float), "logit", 0, seed)
+    def against_the_rest(arm: int) -> Regression:
+        return regress(pooled, rows, sample.arm == arm, "logit", setup)
 
-    arms = range(len(shares) if len(shares) > 2 else 1)
-    return Chances(shares, tuple(in_order(against_the_rest, arms)))
+    fits = list(in_order(against_the_rest, range(len(shares) if len(shares) > 2 else 1)))
+    uses = Counter(term for fit in fits for term in fit.leaders)
+    confounders = tuple(term for term, _ in uses.most_common(_MOST_CONFOUNDERS))
+    return Chances(shares, tuple(fit.surface for fit in fits)), confounders
 
 
 def _drivers(sample: Sample, arms: int) -> tuple[int, ...]:

@@ -15,6 +15,8 @@ from learners.folds import FOLDS, assign_folds, take
 from learners.model import AutoModel, from_state
 from learners.outcomes import fit_outcomes, order_quantiles
 from learners.sample import Sample
+from learners.sparse.profiles import Profiles
+from learners.sparse.regression import Setup
 from learners.threads import in_order, one_blas_thread
 
 
@@ -24,8 +26,7 @@ def fit(
     """The model alone. `learner` is a name, or an object that `learners.named` accepts."""
     report = progress or _ignore
     report(0, 1)
-    with one_blas_thread():
-        model = _Fitter.of(trial, learner, seed).whole()[0]
+    model, _ = fit_with_warnings(trial, learner, seed)
     report(1, 1)
     return model
 
@@ -121,7 +122,13 @@ class _Fitter:
                 target[rows] = fitted
 
     def _auto(self, rows: np.ndarray) -> AutoModel:
-        outcomes = fit_outcomes(self.trial, self.sample, rows, self.seed)
+        setup = Setup(
+            Profiles.of(self.trial.arms, self.trial.terms),
+            self.seed,
+            self.assignment.confounders,
+            4 if len(rows) == len(self.trial.arm) else 2,
+        )
+        outcomes = fit_outcomes(self.trial, self.sample, rows, setup)
         columns = self.sample.columns[: self.sample.observed]
         return AutoModel(self.trial.arms, columns, outcomes, self.assignment.chances, None)
 
@@ -129,7 +136,14 @@ class _Fitter:
         if self.named is None:
             return auto
         propensity = self.assignment.propensity[rows]
-        return fit_named(self.named, take(self.trial, rows), auto, propensity, self.seed)
+        return fit_named(
+            self.named,
+            take(self.trial, rows),
+            auto,
+            propensity,
+            self.seed,
+            len(rows) == len(self.trial.arm),
+        )
 
 
 def _counted(results: Iterable[Any], report: Progress, steps: int) -> Iterator[Any]:

@@ -10,7 +10,9 @@ from learners.assignment import Chances
 from learners.contract import LearningError, Predictions, Response
 from learners.features import Column, encode
 from learners.outcomes import Outcomes
-from learners.sparse.regression import Surface
+from learners.sparse.basis import Basis
+from learners.sparse.links import Link
+from learners.sparse.surface import Draws, Surface
 from learners.storage import from_json, to_json
 
 _FORMAT = 1
@@ -44,7 +46,9 @@ def from_state(state: dict[str, Any]) -> AutoModel:
     if state.get("format") != _FORMAT:
         raise LearningError(problem)
     try:
-        return from_json(state["model"], (AutoModel, Column, Outcomes, Chances, Surface))
+        return from_json(
+            state["model"], (AutoModel, Column, Outcomes, Chances, Surface, Basis, Draws, Link)
+        )
     except (KeyError, TypeError, ValueError) as error:
         raise LearningError(problem) from error
 

@@ -10,6 +10,8 @@ from learners.contract import Trial
 from learners.folds import FOLDS, assign_folds
 from learners.outcomes import fit_outcomes
 from learners.sample import Sample
+from learners.sparse.profiles import Profiles
+from learners.sparse.regression import Setup
 from learners.threads import in_order, one_blas_thread
 
 
@@ -30,7 +32,12 @@ def cross_fit(trial: Trial, seed: int = 0) -> Nuisances:
     fitted = [None if y is None else np.empty(shape) for y in (trial.conversion, trial.revenue)]
 
     def hold_out(number: int) -> None:
-        outcomes = fit_outcomes(trial, sample, np.flatnonzero(fold != number), seed)
+        outcomes = fit_outcomes(
+            trial,
+            sample,
+            np.flatnonzero(fold != number),
+            Setup(Profiles.of(trial.arms, trial.terms), seed, assignment.confounders, 1),
+        )
         rows = np.flatnonzero(fold == number)
         for whole, part in zip(
             fitted, outcomes.fitted(sample.codes.take(rows, axis=1)), strict=True

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners.contract import Response, Trial
-from learners.ladder import never_falling
+from learners.ladder import ladders, never_falling
 from learners.sample import Sample
-from learners.sparse.regression import Surface, regress
+from learners.sparse.regression import Setup, regress
+from learners.sparse.surface import Surface
+from learners.threads import in_order
 
 _MOSTLY_ZERO = 0.2  # with this share of exact zeros, zero is an event of its own
 _QUANTILES = 64
@@ -55,24 +57,42 @@ class Outcomes:
         return levels, error
 
 
-def fit_outcomes(trial: Trial, sample: Sample, rows: np.ndarray, seed: int) -> Outcomes:
+def fit_outcomes(trial: Trial, sample: Sample, rows: np.ndarray, setup: Setup) -> Outcomes:
     """Fit on some rows of the trial. The outcomes of the others are never read."""
-    offers = len(trial.arms) - 1
+    rows = rows[sample.weight[rows] > 0]
+    conversion, revenue = trial.conversion, trial.revenue
+    rising: tuple[tuple[int, ...], ...] = ()
+    chance = None
+    if conversion is not None:
+        chance = regress(sample, rows, conversion, "logit", setup).surface
+        rising = rising_ladders(trial, rows)
+    if revenue is None:
+        return Outcomes(chance, None, None, False, rising)
+    ordered = revenue[rows] != 0
+    if conversion is not None and ordered.any() and not ordered[conversion[rows] == 0].any():
+        size = _order_size(sample, rows[conversion[rows] == 1], revenue, setup)
+        return Outcomes(chance, size, None, True, rising)
+    if not 0 < ordered.mean() <= 1 - _MOSTLY_ZERO:
+        links = ["identity", "log"] if _positive(revenue[rows]) else ["identity"]
+        fits = in_order(lambda link: regress(sample, rows, revenue, link, setup), links)
+        return Outcomes(chance, min(fits, key=lambda fit: fit.loss).surface, None, False, rising)
+    gate = regress(sample, rows, revenue != 0, "logit", setup).surface
+    return Outcomes(chance, _order_size(sample, rows[ordered], revenue, setup), gate, False, rising)
 
-    def surface(rows: np.ndarray, y: np.ndarray, link: str) -> Surface:
-        return regress(sample.take(rows), y[rows].astype(float), link, offers, seed)
 
-    conversion = None if trial.conversion is None else surface(rows, trial.conversion, "logit")
-    if trial.revenue is None:
-        return Outcomes(conversion, None, None, False, ())
-    ordered = trial.revenue[rows] != 0
-    if trial.conversion is not None and not ordered[trial.conversion[rows] == 0].any():
-        buyers = rows[trial.conversion[rows] == 1]
-        return Outcomes(conversion, surface(buyers, trial.revenue, "identity"), None, True, ())
-    if ordered.mean() > 1 - _MOSTLY_ZERO:
-        return Outcomes(conversion, surface(rows, trial.revenue, "identity"), None, False, ())
-    gate = surface(rows, trial.revenue != 0, "logit")
-    return Outcomes(conversion, surface(rows[ordered], trial.revenue, "identity"), gate, False, ())
+def _order_size(sample: Sample, rows: np.ndarray, revenue: np.ndarray, setup: Setup) -> Surface:
+    return regress(
+        sample, rows, revenue, "log" if _positive(revenue[rows]) else "identity", setup
+    ).surface
+
+
+def _positive(amounts: np.ndarray) -> bool:
+    """Negative amounts are few and small enough for every expected amount to be above zero."""
+    return bool(np.minimum(amounts, 0).sum() > -0.2 * amounts.sum())
+
+
+def rising_ladders(trial: Trial, rows: np.ndarray) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(ladder) for ladder in ladders(trial.arms, trial.terms))
 
 
 def order_quantiles(trial: Trial, sample: Sample, outcomes: Outcomes) -> np.ndarray | None:

@@ -7,6 +7,7 @@ import numpy as np
 from learners.contract import Trial
 from learners.features import Column, encode, learn_columns
 from learners.folds import weights
+from learners.sparse.shapes import Catalogue
 
 MOST_ROWS = 1_000_000
 
@@ -16,6 +17,7 @@ class Sample:
     columns: tuple[Column, ...]  # the features, then the columns that only the history has
     observed: int  # how many of them are features
     codes: np.ndarray  # columns × rows
+    catalogue: Catalogue
     arm: np.ndarray
     weight: np.ndarray
     cluster: np.ndarray | None
@@ -27,7 +29,9 @@ class Sample:
         if trial.adjust is not None:
             codes = np.vstack([codes, encode(adjust, trial.adjust)])
         arm = trial.arm.astype(np.intp)
-        return cls(features + adjust, len(features), codes, arm, weights(trial), trial.cluster)
+        columns = features + adjust
+        catalogue = Catalogue.of(columns, codes)
+        return cls(columns, len(features), codes, catalogue, arm, weights(trial), trial.cluster)
 
     def take(self, rows: np.ndarray) -> "Sample":
         """Some rows, by position. Cluster codes keep their values, and so may have gaps."""
@@ -40,9 +44,8 @@ class Sample:
         )
 
     def features_only(self) -> "Sample":
-        return replace(
-            self, columns=self.columns[: self.observed], codes=self.codes[: self.observed]
-        )
+        columns, codes = self.columns[: self.observed], self.codes[: self.observed]
+        return replace(self, columns=columns, codes=codes, catalogue=Catalogue.of(columns, codes))
 
 
 def draw_rows(arm: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
