@@ -81,7 +81,7 @@ class EffectModel:
         arms, added = self._model.arms, _terms(self._model.arms, amounts, traits)
         if changed := [arm for arm in arms if arm in added and added[arm] != self._terms.get(arm)]:
             raise InputError(
-                f"amounts: {changed[0]!r} was tested on other terms. Give the new amount a new label."
+                f"amounts: {changed[0]!r} was tested on other terms. Give these a new label."
             )
         untested = _untested(arms, {**self._terms, **added})
         features = features_from_frame(customers, self._schema, customers_date)

@@ -21,7 +21,7 @@ from scenarios.planning.plan import Plan, make_plan
 from scenarios.planning.setting import Setting
 from scenarios.planning.study import Progress, study
 
-DEFAULT_RIVALS = ("auto", "s", "t", "x", "r", "dr", "causal_forest", "response")
+DEFAULT_RIVALS = ("auto", "s", "t", "x", "r", "dr", "response")
 
 
 @dataclass(frozen=True)
