@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +23,7 @@ XLSX_ROWS = 1_048_575  # a sheet's rows, less the header
 _XLSX_DIGITS = 15
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
-AnyTable = pa.Table | pd.DataFrame
+AnyTable: TypeAlias = pa.Table | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from scenarios.campaign.customers import check_distinct, customer_parts, review
+from scenarios.campaign.customers import check_distinct, customer_parts, id_hashes, review
 from scenarios.campaign.errors import InputError, Problems
 from scenarios.campaign.history import read_history
 from scenarios.campaign.offers import check_offers
@@ -54,4 +54,4 @@ def _check_customers(campaign: Campaign, found: Checkup) -> None:
     if not faults:
         found.customers = sum(tally.rows for tally in tallies)
         found.customers_dropped = sum((tally.dropped for tally in tallies), Counter[str]())
-    check_distinct(campaign, hashes)
+    check_distinct(campaign, id_hashes(campaign) if faults else hashes)

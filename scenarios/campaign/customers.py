@@ -28,9 +28,10 @@ from scenarios.campaign.tables.spelling import counted, quoted
 from scenarios.campaign.tables.table import Part, Table, split
 from scenarios.campaign.trials.columns import declared_kind
 
-__all__ = ["check_distinct", "customer_parts", "review"]
+__all__ = ["check_distinct", "customer_parts", "id_hashes", "review"]
 
 _REPEATS_TO_NAME = 1000
+_NO_FEATURES: Schema = {"features": {}, "notation": {}}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,13 @@ def customer_parts(
     return _loaders(campaign, schema, source)
 
 
+def id_hashes(campaign: Campaign) -> list[np.ndarray]:
+    """Each part's `id_hash` alone, for a list whose other columns can't be read."""
+    return [
+        hash_ids(loader.ids(loader.block())) for loader in _loaders(campaign, _NO_FEATURES, None)
+    ]
+
+
 def check_distinct(
     campaign: Campaign, hashes: Sequence[np.ndarray], source: Source | None = None
 ) -> None:
@@ -95,7 +103,7 @@ def check_distinct(
     if not len(repeated):
         return
     rows: dict[str, list[int]] = {}
-    for loader in _loaders(campaign, {"features": {}, "notation": {}}, source):
+    for loader in _loaders(campaign, _NO_FEATURES, source):
         block = loader.block()
         ids = loader.ids(block)
         places = np.flatnonzero(np.isin(hash_ids(ids), repeated[:_REPEATS_TO_NAME]))
@@ -115,7 +123,7 @@ def _loaders(campaign: Campaign, schema: Schema | None, source: Source | None) -
     records = schema["features"] if schema else None
     wanted = dict.fromkeys(data.features if records is None else records, "data.features")
     wanted |= extra_columns(campaign) | ({data.id: "data.id"} if data.id else {})
-    mark = schema["notation"].get("likely_decimal") if schema else None
+    earlier = schema["notation"] if schema else None
     # A loader may travel to another process, which needs neither the tables nor the estimator.
     light = data.model_copy(update={"history": None, "customers": None})
     portable = campaign.model_copy(update={"data": light, "model": Learner()})
@@ -128,7 +136,7 @@ def _loaders(campaign: Campaign, schema: Schema | None, source: Source | None) -
     count = 0
     for table, parts, sent in lists:
         for part in filter(lambda part: part.size, parts):
-            loader = _Loader(part, portable, {}, notation_of(table, data, mark), sent)
+            loader = _Loader(part, portable, {}, notation_of(table, data, earlier), sent)
             if records is None:
                 records = loader.learn_records(data.features, problems)
             loader = replace(loader, records=records)

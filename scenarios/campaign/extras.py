@@ -73,7 +73,7 @@ def _numbers(campaign: Campaign, columns: Sequence[Column]) -> np.ndarray:
     terms = {key.rpartition(".")[2]: key for key in keys}
     pieces = []
     for column in columns:
-        values = read_numbers(column, percent_unit=1 if "percent_off" in terms else 0.01)
+        values = read_numbers(column, percent_as_share="percent_off" not in terms)
         for term, key in terms.items():
             most, remedy = _RANGES.get(term, (np.inf, "Write an amount of 0 or more"))
             column.refuse(np.isnan(values), f"no value for {key}", "Fill it in, with 0 for none")

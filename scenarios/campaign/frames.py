@@ -23,6 +23,7 @@ from scenarios.campaign.tables.features import SendDate, apply_feature, scales_o
 from scenarios.campaign.tables.frame import Frame
 from scenarios.campaign.tables.labels import read_answers
 from scenarios.campaign.tables.numbers import Numerals
+from scenarios.campaign.tables.sources import notation_of
 from scenarios.campaign.tables.spelling import label_key
 
 
@@ -60,14 +61,15 @@ def features_from_frame(
     """Row for row, with a RangeIndex. Its `attrs["warnings"]` holds what was noticed."""
     _require_frame(frame, "customers")
     dated = {"control": "", "customers_date": customers_date or schema.get("customers_date")}
-    sent = SendDate(validated(Data, dated, "").customers_date, "customers_date")
+    written = {key: schema["notation"][key] for key in ("missing", "decimal", "date_order")}
+    data = validated(Data, dated | written, "")
+    sent = SendDate(data.customers_date, "customers_date")
     records, problems = schema["features"], Problems()
     table = Frame(frame, "the customers DataFrame")
     wanted = dict.fromkeys(records, "`features`")
     positions = table.find(wanted | sent.columns, problems)
     problems.raise_any()
-    notation = Notation(**schema["notation"] | {"missing": tuple(schema["notation"]["missing"])})
-    block = table.read(positions).written_in(notation)
+    block = table.read(positions).written_in(notation_of(table, data, schema["notation"]))
     jobs = {
         ("features", name): partial(apply_feature, block[name], record, sent)
         for name, record in records.items()

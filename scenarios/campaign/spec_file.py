@@ -19,6 +19,7 @@ _SHARE_KEYS = {
     *("min_share", "max_share", "baseline_rate", "effect", "power"),
 }
 _PLAIN_NUMBER = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(%?)\s*")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 _WRITTEN_NUMBER = re.compile(r"\s*[-$€£¥￥]*\s*\d[\d., ]*[$€£円元%]?\s*")
 # The first that matches a line which TOML refuses names the cause.
 _SLIPS = {
@@ -83,7 +84,7 @@ def _read_text(path: Path) -> str:
 
 def _parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=_float)
     except RecursionError:
         raise InputError(f"{source} nests its lists too deeply. Flatten them.") from None
     except ValueError as error:
@@ -98,6 +99,11 @@ def _parse_toml(text: str, source: str) -> dict[str, Any]:
             f"{source}, line {number} ({line.strip()[:80]}) is not valid TOML. "
             f"{remedy or reason + '. Check its quotation marks, commas and brackets'}."
         ) from None
+
+
+def _float(text: str) -> float | str:
+    """10.000 stays text for now: to much of the world it is ten thousand."""
+    return text if _MAY_BE_THOUSANDS.fullmatch(text) else float(text)
 
 
 def _resolved(value: Any, spec: Path, key: str) -> Any:
@@ -124,13 +130,17 @@ def _with_numbers(value: Any, keys: tuple[str, ...], source: str, problems: Prob
         return [_with_numbers(one, keys, source, problems) for one in value]
     if not isinstance(value, str) or not _WRITTEN_NUMBER.fullmatch(value):
         return value
+    place = f"{source}: {'.'.join(keys)}"
+    if _MAY_BE_THOUSANDS.fullmatch(value) and key not in _SHARE_KEYS | {"percent_off"}:
+        meanings = f"{value.replace('.', '')} or {float(value):g}"
+        problems.add(f"{place} is {value}, which could mean {meanings}. Write one of those.")
     plain = _PLAIN_NUMBER.fullmatch(value)
     if plain and plain[2] and key in _SHARE_KEYS:
         return float(f"{plain[1]}e-2")
     if plain and (not plain[2] or key == "percent_off"):
         return float(plain[1])
     problems.add(
-        f"{source}: {'.'.join(keys)} is {quoted(value)}. Write the number alone, such as 10000.5, "
+        f"{place} is {quoted(value)}. Write the number alone, such as 10000.5, "
         "with no quotation marks, sign or thousands separator."
     )
     return 1

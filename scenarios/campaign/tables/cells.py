@@ -28,6 +28,7 @@ class Notation:
     date_order: str | None = None  # as the spec declares it
     # For numbers such as 1,234 in a column that does not settle the matter. None refuses them.
     likely_decimal: str | None = "."
+    usual_decimal: str | None = "."  # what its kind of file implies: nothing, with semicolons
     escaped: bool = False  # text that could pass for a formula may stand behind an apostrophe
 
 

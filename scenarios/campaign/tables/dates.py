@@ -20,6 +20,12 @@ _DATE = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<a>{_PART}){_GAP}(?P<b>{_PART}){_GAP}(?P<c>\d{{1,4}})[日일.]?(?:,?[ t]\d{{1,2}}:\d\d.*)?$"
 )
+_DATE_NAME = re.compile(
+    r"date|datum|fecha|joined|signup|created|(last|first)[ _]?(order|purchase|visit|login|seen)$"
+    r"|[ _](at|on)$|日$|日付|日時|日期",
+    re.IGNORECASE,
+)
+_FIRST_SERIAL, _LAST_SERIAL = 29_221, 54_789  # the years 1980 to 2049
 _ORDERS = ("ymd", "dmy", "mdy")
 
 
@@ -40,26 +46,32 @@ def look_like_dates(texts: pa.Array) -> np.ndarray:
     return np.logical_or.reduce([~np.isnan(days) for days in _readings(texts).values()])
 
 
-def are_compact_dates(numbers: np.ndarray) -> bool:
-    """Whether these are all written like 20240131."""
+def are_numbered_dates(name: str, numbers: np.ndarray) -> bool:
+    """Whether these are all like 20240131, or a spreadsheet's day numbers under a date's name."""
+    is_serial = bool(_DATE_NAME.search(name)) and not (numbers[:100] > _LAST_SERIAL).any()
+    low, high = (_FIRST_SERIAL, _LAST_SERIAL) if is_serial else (19_000_000, 21_000_000)
     for some in (numbers[:100], numbers):
         filled = some[~np.isnan(some)]
-        if not ((filled > 19_000_000) & (filled < 21_000_000)).all():
+        if not ((filled > low) & (filled < high)).all():
             return False
-    return len(filled) > 0 and not np.isnan(_compact(np.unique(filled))).any()
+    return len(filled) > 0 and (is_serial or not np.isnan(_compact(np.unique(filled))).any())
 
 
 def read_dates(column: Column, usual_order: str | None = None) -> tuple[np.ndarray, str | None]:
     """Days since 1970, with NaN for missing, and the order of day and month if one was needed."""
     cells = column.cells
-    if not column.notation.missing and begin_with_iso_dates(column):
+    if begin_with_iso_dates(column):
         with suppress(pa.ArrowInvalid):
             cells = cells.cast(pa.date32())
     if is_date_type(cells.type):
         if pa.types.is_timestamp(cells.type) and cells.type.tz:
             cells = pc.local_timestamp(cells)
         days = cells.cast(pa.date32(), safe=False).cast(pa.int32())
-        return days.cast(pa.float64()).to_numpy(), None
+        numbers = days.cast(pa.float64()).to_numpy()
+        if column.notation.missing:
+            placeholders = _readings(pa.array(column.notation.missing))["ymd"]
+            numbers = np.where(np.isin(numbers, placeholders), np.nan, numbers)
+        return numbers, None
     if (numbers := plain_numbers(column)) is not None:
         return _numbered_days(column, without_codes(column, numbers)), None
     return _written_days(column, usual_order)

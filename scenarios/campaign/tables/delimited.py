@@ -27,13 +27,11 @@ from scenarios.campaign.tables.layout import (
     is_totals_word,
     matches,
 )
-from scenarios.campaign.tables.numbers import decimal_marks_shown
 from scenarios.campaign.tables.spelling import counted, quoted, tidy
-from scenarios.campaign.tables.table import PART_ROWS, Part, Positions, Table, split
+from scenarios.campaign.tables.table import HEAD_ROWS, PART_ROWS, Part, Positions, Table, split
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 18
-_HEAD_ROWS = 300
 _BLOCK_BYTES = 1 << 21
 
 
@@ -46,7 +44,7 @@ class Delimited(Table):
             text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
             if "\0" in text[:2]:
                 raise UnicodeError
-            lines = list(islice(io.StringIO(text, newline=""), MAX_TITLE_ROWS + _HEAD_ROWS))
+            lines = list(islice(io.StringIO(text, newline=""), MAX_TITLE_ROWS + HEAD_ROWS))
             if not text.strip():
                 raise InputError(f"{self.name} is empty. Export it again.")
             self.separator = max(_SEPARATORS, key=lambda mark: _fit(lines, mark, wanted))
@@ -54,15 +52,16 @@ class Delimited(Table):
             rows, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
         top = find_header(rows, wanted)
         self.first_row, self.lines_above = top + 2, line_counts[top]
-        self.has_rows = len(rows) > top + 1
+        self.has_rows = len(rows) > top + 1 or len(head) == _HEAD_BYTES
         below = rows[top + 1 :]
         self.header = unescape(pa.array([tidy(name) for name in rows[top]], "string")).to_pylist()
         self.header = _fitted(self.header, below)
-        columns = zip_longest(*below[:-1] or below, fillvalue="")
-        self.marks_shown = frozenset(
-            decimal_marks_shown(pa.array(list({*cells} - {""}), "string") for cells in columns)
-        )
-        self.usual_mark = "." if self.separator == "," else None
+        self.usual_decimal = "." if self.separator == "," else None
+        self._first_rows = below[:-1] if len(head) == _HEAD_BYTES else below
+
+    def first_texts(self) -> Iterator[pa.Array]:
+        for cells in zip_longest(*self._first_rows, fillvalue=""):
+            yield pa.array(list({*cells} - {""}), pa.string())
 
     def read(self, positions: Positions) -> Block:
         skipped: Counter[str] = Counter()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pyarrow as pa
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import Column, is_text
 from scenarios.campaign.tables.dates import (
-    are_compact_dates,
+    are_numbered_dates,
     begin_with_iso_dates,
     day_number,
     is_date_type,
@@ -39,7 +39,7 @@ from scenarios.campaign.tables.numbers import (
 )
 from scenarios.campaign.tables.spelling import label_key
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 Scale = dict[str, float]
 Record = dict[str, Any]  # one feature of a Schema
 
@@ -105,7 +105,7 @@ def guess_kind(column: Column) -> tuple[str, np.ndarray | None]:
         numbers = without_codes(column, numbers)
         if np.isnan(numbers[:100]).all() and np.isnan(numbers).all():
             return _kind_without_values(column)
-        return ("date", None) if are_compact_dates(numbers) else ("number", numbers)
+        return ("date", None) if are_numbered_dates(column.name, numbers) else ("number", numbers)
     codes, texts = column.distinct()
     filled = ~empty_texts(column, texts, np.ones(len(texts), dtype=bool))
     if not filled.any():
@@ -216,7 +216,8 @@ def _days_before(
     if day is None or (isinstance(day, str) and day not in column.block):
         raise InputError(
             f"{column.place} holds dates, which are read as days before the campaign. Set "
-            f"`{key}` in [data] to the day of sending, such as 2025-03-01, or to a column of them."
+            f"`{key}` in [data] to the day of sending, such as 2025-03-01, or to a column of them. "
+            "If they are labels, list the column under `categorical`."
         )
     if isinstance(day, date):
         before = day_number(day) - days

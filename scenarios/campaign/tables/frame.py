@@ -5,14 +5,15 @@ import pandas as pd
 import pyarrow as pa
 
 from scenarios.campaign.tables.cells import Block, from_objects
-from scenarios.campaign.tables.table import Positions, Table
+from scenarios.campaign.tables.layout import without_footer
+from scenarios.campaign.tables.table import HEAD_ROWS, Positions, Table, text_columns
 
 
 class Frame(Table):
-    """Every row counts, in order, so that results line up with the frame's index."""
+    """Unless it may end in a totals row, every row counts, so that results match its index."""
 
-    def __init__(self, frame: pd.DataFrame, name: str) -> None:
-        self.frame, self.name = frame, name
+    def __init__(self, frame: pd.DataFrame, name: str, has_footer: bool = False) -> None:
+        self.frame, self.name, self.has_footer = frame, name, has_footer
         columns = [str(column) for column in frame.columns]
         self.levels = [
             level for level in frame.index.names if level is not None and str(level) not in columns
@@ -21,7 +22,13 @@ class Frame(Table):
 
     def read(self, positions: Positions) -> Block:
         columns = {name: _cells(self._values(place)) for name, place in positions.items()}
-        return Block(self.name, pa.table(columns), np.arange(1, len(self.frame) + 1))
+        block = Block(self.name, pa.table(columns), np.arange(1, len(self.frame) + 1))
+        return without_footer(block, check_sums=False) if self.has_footer else block
+
+    def first_texts(self) -> list[pa.ChunkedArray]:
+        places = [place for place, kind in enumerate(self.frame.dtypes) if kind.kind in "OU"]
+        columns = {str(place): _cells(self.frame.iloc[:HEAD_ROWS, place]) for place in places}
+        return text_columns(pa.table(columns))
 
     def _values(self, place: int) -> pd.Series | pd.Index:
         if (level := place - self.frame.shape[1]) >= 0:

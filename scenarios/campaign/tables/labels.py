@@ -61,12 +61,10 @@ def merge_spellings(pieces: Sequence[Spellings], preferred: Iterable[str] = ()) 
     keys = [[label_key(text) for text in texts] for _, texts in pieces]
     votes: dict[str, dict[str, int]] = {}
     for (codes, texts), own_keys in zip(pieces, keys, strict=True):
-        # Counting is only needed to choose between spellings, or to find those that no row has.
-        is_settled = len(pieces) == 1 and len(set(own_keys)) == len(texts)
-        is_settled = is_settled and np.bincount(codes[:_PEEK_ROWS], minlength=len(texts)).all()
-        counts = np.bincount(
-            codes[:_PEEK_ROWS] if is_settled else codes, minlength=len(texts)
-        ).tolist()
+        counts = np.bincount(codes[:_PEEK_ROWS], minlength=len(texts)).tolist()
+        # All rows need counting only to choose between spellings, or to find one that none has.
+        if len(pieces) > 1 or len(set(own_keys)) < len(texts) or not all(counts):
+            counts = np.bincount(codes, minlength=len(texts)).tolist()
         for key, text, count in zip(own_keys, texts, counts, strict=True):
             if count:
                 ballot = votes.setdefault(key, {})

@@ -19,7 +19,7 @@ _TOTALS = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|sum|average|summe|gesamt\w*|ergebnis|totaal|totale"
     r"|somme|suma|summa|razem|итого|всего|合 ?計|総計|総合計|小計|集計|計"
     r"|合 ?计|总计|總計|小计|합계|총계)"
-    r"( (general|général|geral|complessivo|rows|customers))?( ?\(.*\))? ?[:：]?",
+    r"( (general|général|geral|complessivo|rows|customers))?( ?\(.*\))? ?([:：][ \d,.]*)?",
     re.IGNORECASE,
 )
 _FOOTER_ROWS = 10
@@ -58,7 +58,8 @@ def body(blocks: Iterable[Block], header: Sequence[str]) -> Iterator[Block]:
     for block in blocks:
         block = _without_headers(block.without(_blank_rows(block.table)), header)
         if held is None:
-            held = block
+            total_on_top = len(block) > 2 and _is_labelled_total(block, 0)
+            held = block.without(np.arange(int(total_on_top)), TOTALS_ROW)
         elif len(block) > _FOOTER_ROWS and len(held):
             yield held
             held, alone = block, False
@@ -74,10 +75,10 @@ def without_footer(block: Block, check_sums: bool) -> Block:
     for _ in range(_FOOTER_ROWS):
         if len(block) < 2:
             break
-        last = [_last_text(cells) for cells in block.table.columns]
+        last = _texts(block, -1)
         if _is_note(block, last):
             reason = NOTE_ROW
-        elif _is_labelled_total(block, last) or (check_sums and _is_sum(block, last)):
+        elif _is_labelled_total(block, -1) or (check_sums and _is_sum(block, last)):
             reason = TOTALS_ROW
         else:
             break
@@ -85,8 +86,8 @@ def without_footer(block: Block, check_sums: bool) -> Block:
     return block
 
 
-def _last_text(cells: pa.ChunkedArray) -> str:
-    return (object_text(cells[-1].as_py()) or "").strip()
+def _texts(block: Block, row: int) -> list[str]:
+    return [(object_text(cells[row].as_py()) or "").strip() for cells in block.table.columns]
 
 
 def _blank_rows(table: pa.Table) -> np.ndarray:
@@ -120,12 +121,21 @@ def _without_headers(block: Block, header: Sequence[str]) -> Block:
     return block.without(repeats, "repeated header")
 
 
-def _is_labelled_total(block: Block, last: Sequence[str]) -> bool:
-    for cells, text in zip(block.table.columns, last, strict=True):
-        if is_totals_word(text):
-            # A brand or a plan may be called Total too, but then other rows have it.
-            return pc.sum(pc.equal(as_text(cells), cells[-1].as_py())).as_py() == 1
-    return False
+def _is_labelled_total(block: Block, row: int) -> bool:
+    texts = _texts(block, row)
+    place = next((n for n, text in enumerate(texts) if is_totals_word(text)), None)
+    if place is None:
+        return False
+    # A brand may be called Total, and a rating Average, but then other rows have it too,
+    # and the rest of the row is like any other.
+    cells = block.table[place]
+    if pc.sum(pc.equal(as_text(cells), cells[row].as_py())).as_py() > 1:
+        return False
+    columns = zip(block.table.columns, texts, strict=True)
+    lacks_something = any(not text and cells.null_count <= _FOOTER_ROWS for cells, text in columns)
+    if lacks_something or any(texts[:place]) or texts[place].casefold() == "average":
+        return lacks_something
+    return bool(Numerals.of(pa.array(filter(None, texts[place + 1 :]), "string")).numeric.all())
 
 
 def _is_note(block: Block, last: Sequence[str]) -> bool:

@@ -49,7 +49,9 @@ class Numerals:
                 text, rf"^(-?)\\| ?(?:{_CURRENCY}) ?", r"\1", max_replacements=1
             )
         percent = marks(pc.match_substring(text, "%"))
-        text = pc.replace_substring_regex(text, r"^% ?| ?%(\)?)$", r"\1")
+        text = pc.replace_substring_regex(
+            text, r"^% ?([^eE]+)$|^([^eE%]*[^eE% ]) ?%(\)?)$", r"\1\2\3"
+        )
         negative = marks(pc.match_substring_regex(text, r"^[-▲△]|^\(.*\)$|\d-$"))
         digits = pc.replace_substring_regex(
             text, r"^(?:'?[-+▲△] ?(.*)|\((.*)\)|(.*\d)-)$", r"\1\2\3"
@@ -69,17 +71,16 @@ class Numerals:
         marked = marks(pc.match_substring_regex(self.digits, "[.,]"))
         return self.fits["."] & self.fits[","] & marked
 
-    def values(self, mark: str, percent_unit: float = 0.01) -> np.ndarray:
+    def values(self, mark: str, percent_as_share: bool = True) -> np.ndarray:
         """NaN where a text is no number with this decimal mark."""
         plain = pc.if_else(self.fits[mark], self.digits, None)
         plain = pc.replace_substring_regex(plain, f"[ '’{_OTHER_MARK[mark]}]", "")
         plain = pc.replace_substring(plain, mark, ".")
-        values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        if self.percent.any() and percent_unit != 1:
+        if self.percent.any() and percent_as_share:
             # Shifting the exponent keeps 7.1% equal to 0.071, which a division would not.
-            shifted = [float(f"{value:.15f}e-2") for value in np.nan_to_num(values[self.percent])]
-            values = values.copy()
-            values[self.percent] = np.where(np.isnan(values[self.percent]), np.nan, shifted)
+            shifted = pc.replace_substring_regex(plain, "^(.+)$", r"\1e-2")
+            plain = pc.if_else(self.percent, shifted, plain)
+        values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
         return np.where(self.negative, -values, values)
 
 
@@ -87,18 +88,20 @@ def decimal_marks_shown(columns: Iterable[pa.Array]) -> set[str]:
     """The decimal marks that some column of numbers can only be read with."""
     shown = set()
     for texts in columns:
-        if marks(pc.match_substring_regex(texts, r"\d[.,]\d")).any():
-            numerals = Numerals.of(texts.drop_null())
+        filled = texts.drop_null()
+        marked = marks(pc.match_substring_regex(filled, r"\d[.,]\d"))
+        if marked.any():
+            numerals = Numerals.of(filled)
             if numerals.numeric.mean() > 0.9:
                 shown |= {mark for mark in _WITH_MARK if numerals.only_with(mark).any()}
     return shown
 
 
-def read_numbers(column: Column, percent_unit: float = 0.01) -> np.ndarray:
-    """float64, with NaN for missing. "5%" is five of `percent_unit`."""
+def read_numbers(column: Column, percent_as_share: bool = True) -> np.ndarray:
+    """float64, with NaN for missing. "5%" is 0.05, or else 5."""
     values = plain_numbers(column)
     if values is None:
-        values = _written_numbers(column, percent_unit)
+        values = _written_numbers(column, percent_as_share)
     return without_codes(column, values)
 
 
@@ -165,7 +168,7 @@ def _note_null_words(column: Column, count: int) -> None:
     column.note("with a word such as NA or NULL, read as missing", count)
 
 
-def _written_numbers(column: Column, percent_unit: float) -> np.ndarray:
+def _written_numbers(column: Column, percent_as_share: bool) -> np.ndarray:
     codes, texts = column.distinct()
     numerals = Numerals.of(texts)
     words = ~numerals.numeric & ~empty_texts(column, texts, ~numerals.numeric)
@@ -176,8 +179,8 @@ def _written_numbers(column: Column, percent_unit: float) -> np.ndarray:
         "holds labels, list it under `categorical`",
     )
     _note_null_words(column, marks(pc.is_in(texts, _undeclared_null_words(column)))[codes].sum())
-    values = numerals.values(_decimal_mark(column, codes, numerals), percent_unit)
-    _check_units(column, codes, numerals, values)
+    values = numerals.values(_decimal_mark(column, codes, numerals), percent_as_share)
+    _check_units(column, codes, numerals, values, percent_as_share)
     return values[codes]
 
 
@@ -201,7 +204,9 @@ def _decimal_mark(column: Column, codes: np.ndarray, numerals: Numerals) -> str:
     return column.notation.likely_decimal or "."
 
 
-def _check_units(column: Column, codes: np.ndarray, numerals: Numerals, values: np.ndarray) -> None:
+def _check_units(
+    column: Column, codes: np.ndarray, numerals: Numerals, values: np.ndarray, as_share: bool
+) -> None:
     symbols = pc.struct_field(pc.extract_regex(numerals.currency, r"(?P<sign>\p{Sc})"), "sign")
     if len(found := pc.unique(symbols.drop_null())) > 1:
         column.refuse(
@@ -210,8 +215,9 @@ def _check_units(column: Column, codes: np.ndarray, numerals: Numerals, values: 
             "Convert the column to one currency",
         )
     if numerals.percent.any():
+        is_share = np.abs(values) <= 1
         column.refuse(
-            (~numerals.percent & (np.abs(values) > 1))[codes],
+            (numerals.numeric & ~numerals.percent & (values != 0) & (is_share != as_share))[codes],
             "no percent sign, unlike other rows,",
             "Write all of the column's numbers one way",
         )

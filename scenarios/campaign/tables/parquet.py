@@ -13,10 +13,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scenarios.campaign.errors import InputError
-from scenarios.campaign.tables.cells import Block, as_text
+from scenarios.campaign.tables.cells import Block, as_text, is_text
 from scenarios.campaign.tables.layout import without_footer
 from scenarios.campaign.tables.spelling import listed
-from scenarios.campaign.tables.table import PART_ROWS, Loaded, Part, Positions, Table
+from scenarios.campaign.tables.table import (
+    HEAD_ROWS,
+    PART_ROWS,
+    Loaded,
+    Part,
+    Positions,
+    Table,
+    text_columns,
+)
 
 # A part inside a row group decodes the rows before it too. Past this size that costs too much.
 _LARGEST_SHARED_GROUP = 5 * PART_ROWS
@@ -33,15 +41,15 @@ class _Piece:
     partition: dict[str, str | None]  # the values that the folder names give
     batch: int | None = None
 
-    def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+    def tables(self, columns: Sequence[str], rows: int = PART_ROWS) -> Iterator[pa.Table]:
         stored = [name for name in dict.fromkeys(columns) if name not in self.partition]
         with _explaining_failures(self.path), pq.ParquetFile(self.path) as file:
             if absent := [name for name in stored if name not in file.schema_arrow.names]:
                 raise InputError(
-                    f"{self.path} lacks {listed(absent)}, which the folder's first file has. "
+                    f"{self.path} lacks {listed(absent)}, which other files in the folder have. "
                     "Export the folder again."
                 )
-            batches = file.iter_batches(PART_ROWS, [self.group], stored)
+            batches = file.iter_batches(rows, [self.group], stored)
             if self.batch is not None:
                 batches = islice(batches, self.batch, self.batch + 1)
             for batch in batches:
@@ -57,45 +65,58 @@ class _Piece:
 class _Loader:
     source: str
     pieces: tuple[_Piece, ...]
-    columns: dict[str, str]  # the name to give, and the name in the file
+    columns: dict[str, pa.Field]  # by the name to give
     first: int
     is_last: bool
 
     def __call__(self) -> Block:
-        stored = list(self.columns.values())
+        stored = [field.name for field in self.columns.values()]
         return self.block([table for piece in self.pieces for table in piece.tables(stored)])
 
     def block(self, tables: Sequence[pa.Table]) -> Block:
         rows = np.arange(sum(map(len, tables))) + self.first + 1
-        columns = {
-            name: _joined([table.column(place) for table in tables])
-            for place, name in enumerate(self.columns)
-        }
+        with _explaining_failures(self.source):
+            columns = {
+                name: _joined([table.column(place) for table in tables], field.type)
+                for place, (name, field) in enumerate(self.columns.items())
+            }
         block = Block(self.source, pa.table(columns), rows)
         return without_footer(block, check_sums=False) if self.is_last else block
 
 
 class Parquet(Table):
     def __init__(self, path: Path) -> None:
-        self.name, self.header = str(path), []
+        self.name = str(path)
+        self.types: dict[str, pa.DataType] = {}
         self.groups: list[_Piece] = []
         for file in _files(path):
             with _explaining_failures(file):
                 metadata = pq.read_metadata(file)
-            names = metadata.schema.to_arrow_schema().names
+            schema = metadata.schema.to_arrow_schema()
             folders = file.relative_to(path).parts[:-1]
             partition = {
                 key: None if value == _NULL_PARTITION else unquote(value)
                 for key, equals, value in (folder.partition("=") for folder in folders)
-                if equals and key not in names
+                if equals and key not in schema.names
             }
-            self.header = self.header or [*names, *partition]
+            for name, kind in [
+                *zip(schema.names, schema.types, strict=True),
+                *((key, pa.string()) for key in partition),
+            ]:
+                self.types[name] = _common_type(self.types.get(name, kind), kind)
             sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
             self.groups += [
                 _Piece(file.absolute(), group, size, partition)
                 for group, size in enumerate(sizes)
                 if size
             ]
+        self.header = list(self.types)
+
+    def first_texts(self) -> list[pa.ChunkedArray]:
+        names = [name for name, kind in self.types.items() if is_text(kind)]
+        if not names or not self.groups:
+            return []
+        return text_columns(next(self.groups[0].tables(names, HEAD_ROWS)))
 
     def read(self, positions: Positions) -> Block:
         return self._loader(self.groups, positions, first=0, is_last=True)()
@@ -118,7 +139,10 @@ class Parquet(Table):
     def _loader(
         self, pieces: Sequence[_Piece], positions: Positions, first: int, is_last: bool
     ) -> _Loader:
-        columns = {name: self.header[place] for name, place in positions.items()}
+        columns = {
+            name: pa.field(self.header[place], self.types[self.header[place]])
+            for name, place in positions.items()
+        }
         return _Loader(self.name, tuple(pieces), columns, first, is_last)
 
     def _bundles(self) -> Iterator[list[_Piece]]:
@@ -143,12 +167,18 @@ def _batches(group: _Piece) -> list[_Piece]:
     ]
 
 
-def _joined(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """One column from several files, which may each have chosen their own type for it."""
-    if len({column.type for column in columns}) != 1:
-        columns = [as_text(column).cast(pa.string()) for column in columns]
-    kind = columns[0].type if columns else pa.string()
-    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], kind)
+def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    """The files of a folder may each have chosen their own type for a column."""
+    schemas = [pa.schema([("", one)]), pa.schema([("", other)])]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _joined(columns: Sequence[pa.ChunkedArray], kind: pa.DataType) -> pa.ChunkedArray:
+    alike = ((as_text(column) if is_text(kind) else column).cast(kind) for column in columns)
+    return pa.chunked_array([chunk for column in alike for chunk in column.chunks], kind)
 
 
 def _files(path: Path) -> list[Path]:
@@ -168,7 +198,7 @@ def _files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _explaining_failures(path: Path) -> Iterator[None]:
+def _explaining_failures(path: Path | str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:

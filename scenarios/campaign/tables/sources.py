@@ -1,6 +1,7 @@
 """Opens whatever the spec names as a table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import Notation
 from scenarios.campaign.tables.delimited import Delimited
 from scenarios.campaign.tables.frame import Frame
+from scenarios.campaign.tables.numbers import decimal_marks_shown
 from scenarios.campaign.tables.parquet import Parquet
 from scenarios.campaign.tables.spelling import suggestion
 from scenarios.campaign.tables.table import Table
@@ -22,7 +24,7 @@ _UNREADABLE = {".zip", ".7z", ".xz", ".json", ".jsonl", ".pkl", ".feather", ".nu
 def open_table(source: Source, data: Data, role: str, wanted: Collection[str] = ()) -> Table:
     """`role` is "history", "customers" or "results". The wanted names help to find the header."""
     if isinstance(source, pd.DataFrame):
-        return Frame(source, f"the {role} DataFrame")
+        return Frame(source, f"the {role} DataFrame", has_footer=role == "customers")
     if not source.exists():
         beside = [file.name for file in source.parent.glob("*")]
         raise InputError(
@@ -41,11 +43,20 @@ def open_table(source: Source, data: Data, role: str, wanted: Collection[str] = 
     return Delimited(source, data.encoding, wanted)
 
 
-def notation_of(table: Table, data: Data, history_mark: str | None = None) -> Notation:
-    """What the table shows of its decimal mark comes first, then what the history used."""
-    shown = table.marks_shown
-    likely = next(iter(shown)) if len(shown) == 1 else history_mark or table.usual_mark
-    return Notation(tuple(data.missing), data.decimal, data.date_order, likely)
+def notation_of(table: Table, data: Data, history: Mapping[str, Any] | None = None) -> Notation:
+    """`history` is the schema's record of how the history wrote its numbers."""
+    likely = data.decimal or _likely_decimal(table, history or {})
+    return Notation(tuple(data.missing), data.decimal, data.date_order, likely, table.usual_decimal)
+
+
+def _likely_decimal(table: Table, history: Mapping[str, Any]) -> str | None:
+    """How to read 1,234 and 1.234. None where the signs are lacking or disagree."""
+    usual, shown = table.usual_decimal, decimal_marks_shown(table.first_texts())
+    if not shown and history.get("likely_decimal"):
+        is_same_kind = history["usual_decimal"] == usual
+        shown = {history["likely_decimal"]} if usual or is_same_kind else shown
+    signs = shown | ({usual} if usual else set())
+    return signs.pop() if len(signs) == 1 else None
 
 
 def _shared_sheet(data: Data) -> str | None:

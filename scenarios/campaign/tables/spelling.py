@@ -12,12 +12,15 @@ _NUMERAL = re.compile(r"(?:\+|(-))?0*(\d+)(?:[.,](\d*?)0*)?")
 
 def tidy(text: str) -> str:
     """The text as a person sees it, without stray spaces or invisible characters."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    # After `, ` a CSV reader takes the quotation marks around a cell as part of it.
+    text = _INVISIBLE.sub("", text[2:-1] if text[:2] == ' "' and text[-1] == '"' else text)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def label_key(label: str) -> str:
-    """Equal for labels that differ only in case, spaces or width, or as 5 does from 5.0."""
+    """Equal for labels that differ only in case, spaces, width or a full stop, or as 5 and 5.0."""
     key = unicodedata.normalize("NFKC", tidy(label)).casefold().replace(" ", "")
+    key = key.rstrip(".。") or key
     if _THOUSANDS.fullmatch(key):
         return key.replace(",", "")
     if numeral := _NUMERAL.fullmatch(key):

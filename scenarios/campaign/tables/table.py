@@ -1,15 +1,19 @@
 """What every kind of table offers, and how the spec's names are found in its header."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+import pyarrow as pa
+
 from scenarios.campaign.errors import InputError, Problems
-from scenarios.campaign.tables.cells import Block
+from scenarios.campaign.tables.cells import Block, is_text
 from scenarios.campaign.tables.spelling import listed, name_key, quoted, suggestion
 
 PART_ROWS = 250_000
+HEAD_ROWS = 500
 Positions = Mapping[str, int]  # the name to give a column, and its place in the header
 
 
@@ -29,13 +33,20 @@ class Loaded:
     def __call__(self) -> Block:
         return self.block
 
+    def __getstate__(self) -> dict[str, Block]:
+        # A slice would be pickled with all of the table that it was cut from.
+        compact = self.block.table.take(np.arange(len(self.block)))
+        return {"block": replace(self.block, table=compact)}
+
 
 class Table(ABC):
     name: str
     header: list[str]
-    # The decimal marks that its first rows show, and the one to assume if they show none.
-    marks_shown: frozenset[str] = frozenset()
-    usual_mark: str | None = "."
+    usual_decimal: str | None = "."  # the mark that its kind of file implies
+
+    @abstractmethod
+    def first_texts(self) -> Iterable[pa.Array]:
+        """The first HEAD_ROWS or so of each column that holds text."""
 
     @abstractmethod
     def read(self, positions: Positions) -> Block:
@@ -84,7 +95,7 @@ class Table(ABC):
                 f"{self.name} has no column {quoted(name)}, which {wanted[name]} names. "
                 f"Add the column, or correct the name.{hint}"
             )
-        return positions
+        return dict(sorted(positions.items(), key=lambda found: found[1]))
 
     @cached_property
     def _by_key(self) -> dict[str, list[int]]:
@@ -92,6 +103,10 @@ class Table(ABC):
         for place, name in enumerate(self.header):
             places.setdefault(name_key(name), []).append(place)
         return places
+
+
+def text_columns(table: pa.Table) -> list[pa.ChunkedArray]:
+    return [cells for cells in table.columns if is_text(cells.type)]
 
 
 def split(block: Block, first: int) -> Iterator[Part]:

@@ -10,11 +10,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.bounds import MAX_TITLE_ROWS
-from scenarios.campaign.tables.cells import Block, from_objects, is_text, object_text
+from scenarios.campaign.tables.cells import Block, from_objects, object_text
 from scenarios.campaign.tables.layout import body, find_header, matches
-from scenarios.campaign.tables.numbers import decimal_marks_shown
 from scenarios.campaign.tables.spelling import label_key, listed, quoted, tidy
-from scenarios.campaign.tables.table import Positions, Table
+from scenarios.campaign.tables.table import HEAD_ROWS, Positions, Table, text_columns
 
 
 class Sheet(Table):
@@ -41,8 +40,9 @@ class Sheet(Table):
         columns = [_cells([row[place] for row in below]) for place in range(len(self.header))]
         table = pa.table(columns, names=[str(place) for place in range(len(columns))])
         self.block = next(body([Block(self.name, table, numbers)], self.header))
-        texts = (cells[:300] for cells in columns if is_text(cells.type))
-        self.marks_shown = frozenset(decimal_marks_shown(texts))
+
+    def first_texts(self) -> list[pa.ChunkedArray]:
+        return text_columns(self.block.table[:HEAD_ROWS])
 
     def read(self, positions: Positions) -> Block:
         return self.block.named(positions)
@@ -63,13 +63,13 @@ def _choose(
     if sheet is not None:
         for title in workbook.sheet_names:
             if label_key(title) == label_key(sheet):
-                return workbook.get_sheet_by_name(title)
+                return workbook.get_sheet_by_name(title, load_merged_cells=False)
         raise InputError(
             f"{name} has no sheet {quoted(sheet)}. Set `{key}` in [data] to one of "
             f"{listed(workbook.sheet_names)}."
         )
     visible = [
-        workbook.get_sheet_by_name(about.name)
+        workbook.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in workbook.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]

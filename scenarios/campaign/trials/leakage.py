@@ -41,20 +41,21 @@ class Sample:
         conversion, revenue = (None if y is None else y[rows] for y in (conversion, revenue))
         return cls(rows, np.isin(rows, even), arm[rows], conversion, revenue)
 
-    def disguise(self, values: Values) -> str | None:
-        """ "arm" or "outcome", if the sampled values are that under another name."""
-        levels = _levels(values)
-        if _mirrors(levels, self.arm):
-            return "arm"
-        if self.conversion is not None and _mirrors(levels, self.conversion.astype(np.intp)):
-            return "outcome"
-        if isinstance(values, np.ndarray):
-            outcomes = [y for y in (self.conversion, self.revenue) if y is not None]
-            if any(_moves_with(values, outcome) for outcome in outcomes):
-                return "outcome"
-        if self.revenue is not None and _mirrors(levels, (self.revenue == 0).astype(np.intp)):
-            return "outcome"
-        return None
+    def disguise(self, values: Values, likeness: float = _SAME) -> str | None:
+        """Which of the arm and the outcome the sampled values are under another name, if any."""
+        levels, are_labels = _levels(values), not isinstance(values, np.ndarray)
+        sold = None if self.revenue is None else self.revenue != 0
+        for role, classes in (("arm", self.arm), ("outcome", self.conversion), ("outcome", sold)):
+            if classes is None:
+                continue
+            counts = _crossed(levels, classes.astype(np.intp))
+            # Several labels together may stand for one class. Many would match any by accident,
+            # and several numbers may just lie past a threshold.
+            may_be_grouped = are_labels and counts.any(axis=1).sum() <= len(levels) / 20
+            if _mirrors(counts, likeness) or (may_be_grouped and _mirrors(counts.T, likeness)):
+                return role
+        outcomes = [y for y in (self.conversion, self.revenue) if y is not None and not are_labels]
+        return "outcome" if any(_moves_with(values, outcome) for outcome in outcomes) else None
 
     def predicts_arm(self, values: Values) -> bool:
         """Whether the arms' shares differ by these values, far beyond chance."""
@@ -127,22 +128,14 @@ def _crossed(levels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return cells.reshape(-1, width).astype(float)
 
 
-def _mirrors(levels: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether some rows are picked out alike by a level and by a set of classes, or vice versa."""
-    counts = _crossed(levels, classes)
-    total = counts.sum()
-    for table in (counts, counts.T):
-        # Many small levels would match any class by accident.
-        if table is not counts and (counts.sum(axis=1) > 0).sum() > total / 20:
-            break
-        sizes, own = table.sum(axis=0), table.sum(axis=1)
-        within = table > sizes / 2
-        both, other = (table * within).sum(axis=1), within @ sizes
-        spread = np.sqrt(own * (total - own) * other * (total - other))
-        enough = np.minimum(both, total - own - other + both) >= _FEWEST_ROWS
-        if (enough & (total * both - own * other >= _SAME * spread)).any():
-            return True
-    return False
+def _mirrors(counts: np.ndarray, likeness: float) -> bool:
+    """Whether one row of a cross table picks out the same customers as some of its columns."""
+    total, own, sizes = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
+    within = counts > sizes / 2
+    both, other = (counts * within).sum(axis=1), within @ sizes
+    spread = np.sqrt(own * (total - own) * other * (total - other))
+    enough = np.minimum(both, total - own - other + both) >= _FEWEST_ROWS
+    return bool((enough & (total * both - own * other >= likeness * spread)).any())
 
 
 def _moves_with(values: np.ndarray, other: np.ndarray) -> bool:

@@ -108,7 +108,8 @@ def _gaps(
 
 
 def _joined(pieces: Sequence[np.ndarray | None]) -> np.ndarray | None:
-    return pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces)
+    found = [piece for piece in pieces if piece is not None]
+    return np.concatenate(found) if len(found) > 1 else pieces[0]
 
 
 def _is_sales(amounts: np.ndarray) -> bool:

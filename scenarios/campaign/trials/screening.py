@@ -47,7 +47,7 @@ class Screen:
                     "or was recorded after sending, remove it from data.features."
                 )
         for name, column in () if self.trial.adjust is None else self.trial.adjust.items():
-            if disguise := self.sample.disguise(_values(column)[self.sample.rows]):
+            if disguise := self.sample.disguise(_values(column)[self.sample.rows], likeness=0.9999):
                 problems.add(
                     f"{self.source}: {quoted(str(name))} gives away the {disguise}, so its own "
                     "effect can't be told from an offer's. Each campaign, and each value of a "
