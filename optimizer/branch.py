@@ -1,7 +1,7 @@
-"""Branch and bound, for gaps that a few large customers cause.
+"""Branch and bound, for gaps that a large customer or equal costs cause.
 
-Leaving such a customer out moves the prices for everyone else, which no search near the old prices
-can follow. Here each branch is one more row, and gets its own prices.
+Leaving a large customer out moves the prices for everyone else, which no search near the old
+prices can follow. Here each branch is one more row, and gets its own prices.
 """
 
 import heapq
@@ -17,6 +17,7 @@ from optimizer.simplex import optimize
 MOST_NODES = 100
 MOST_WORK = 20_000_000  # nodes × columns × rows, roughly
 NODE_EFFORT = 30_000
+LARGE = 3  # times the mean
 
 
 @dataclass(order=True)
@@ -49,13 +50,13 @@ def branch(search: Search, enough: float, deadline: float) -> float:
             proved = local.improve(enough, NODE_EFFORT, deepest=2)
             bound = min(bound, local.bound - proved)
             search.adopt(local.amounts)
-        column = _most_fractional(node.columns, vertex.amounts, vertex.true_prices)
-        if column is None or _beaten(search, bound, enough):
+        members = _to_make_whole(node.columns, vertex.amounts, vertex.true_prices)
+        if members is None or _beaten(search, bound, enough):
             closed = max(closed, bound)
             continue
-        amount = vertex.amounts[column]
+        amount = vertex.amounts[members].sum()
         for sign, ceiling in ((1.0, np.floor(amount)), (-1.0, -np.ceil(amount))):
-            columns = node.columns.with_entry(column, len(node.ceilings), sign)
+            columns = node.columns.with_row(len(node.ceilings), members, sign)
             ceilings, prices = np.append(node.ceilings, ceiling), np.append(vertex.prices, 0.0)
             heapq.heappush(waiting, Node(-bound, columns, ceilings, prices))
     return max(closed, -waiting[0].priority) if waiting else closed
@@ -65,14 +66,19 @@ def _beaten(search: Search, bound: float, enough: float) -> bool:
     return bound == -np.inf or (search.feasible and bound <= search.value + enough)
 
 
-def _most_fractional(columns: Columns, amounts: np.ndarray, prices: np.ndarray) -> int | None:
-    """The column whose rounding moves the most, at the prices."""
+def _to_make_whole(columns: Columns, amounts: np.ndarray, prices: np.ndarray) -> np.ndarray | None:
+    """The columns to branch on: a large customer's, or else all those of one offer.
+
+    Leaving out an ordinary customer only puts the next one in the same place, but the number who
+    get an offer has no such stand-in.
+    """
     fractions = np.abs(amounts - np.round(amounts))
-    split = np.flatnonzero(fractions > 1e-9).tolist()
-
-    def moved(column: int) -> float:
-        own = slice(columns.starts[column], columns.starts[column + 1])
-        charged = np.abs(columns.entries[own]) @ prices[columns.rows[own]]
-        return float(fractions[column] * (abs(columns.gains[column]) + charged))
-
-    return max(split, key=moved, default=None)
+    if fractions.max() <= 1e-9:
+        return None
+    sizes = np.abs(columns.gains) + np.abs(columns.charges(prices))
+    column = np.argmax((fractions > 1e-9) * fractions * (sizes + 1e-300))
+    counts = np.bincount(columns.offers + 1, amounts)
+    fractions = np.abs(counts - np.round(counts))
+    if fractions.max() > 1e-6 and sizes[column] <= LARGE * sizes[columns.offers >= 0].mean():
+        return columns.offers == np.argmax(fractions) - 1
+    return np.arange(len(amounts)) == column

@@ -49,10 +49,11 @@ class Columns(NamedTuple):
             self.entries[entries],
         )
 
-    def with_entry(self, column: int, row: int, entry: float) -> "Columns":
-        at, starts = self.starts[column + 1], self.starts.copy()
-        starts[column + 1 :] += 1
-        rows, entries = np.insert(self.rows, at, row), np.insert(self.entries, at, entry)
+    def with_row(self, row: int, members: np.ndarray, entry: float) -> "Columns":
+        """One more row, with the same entry in each column where `members` is true."""
+        ends, starts = self.starts[1:][members].astype(np.int64), self.starts.copy()
+        starts[1:] += np.cumsum(members, dtype=np.uint32)
+        rows, entries = np.insert(self.rows, ends, row), np.insert(self.entries, ends, entry)
         return self._replace(starts=starts, rows=rows, entries=entries)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from optimizer.search import Search
 from optimizer.sweep import best_choices, totals_of
 
 SLACK = 1e-13  # relative to a row's extent: ten times 0.1 must fit into 1
+OPTIMAL_GAP = 1e-4
 SEARCH_GAP = 1e-7
 SEARCH_EFFORT = 400_000
 SOLVER_COLUMNS = 400  # besides those in use, and some more for each row
@@ -39,30 +41,34 @@ def round_plan(relaxed: Relaxed, program: Program, tolerated: float, deadline: f
     choices, distances = best_choices(relaxed.kinds.table, pricing)
     exact = np.flatnonzero(relaxed.kinds.exact)
     size = abs(program.objective @ relaxed.totals)
-    allowed = tolerated * size
+    step = 0.999 * program.step  # a plan less than one step below a bound is the best
+    enough, allowed = max(SEARCH_GAP * size, step), max(tolerated * size, step)
 
     narrow = 200 + 50 * len(program.rows)
     if len(exact) > 3 * narrow:
         cut = np.partition(distances[exact], narrow)[narrow]
         search, kinds = _start(relaxed, program, choices, exact[distances[exact] <= cut])
-        proved = search.improve(SEARCH_GAP * size, SEARCH_EFFORT)
+        proved = search.improve(enough, SEARCH_EFFORT)
         proved = min(proved, 0.99 * min(cut * pricing.typical, relaxed.least_margin_outside))
         if search.feasible and search.loss - proved <= allowed:
-            return _finish(search, relaxed, choices, kinds, proved, size)
+            return _finish(search, relaxed, choices, kinds, proved, size, step)
 
     search, kinds = _start(relaxed, program, choices, exact)
-    proved = search.improve(SEARCH_GAP * size, SEARCH_EFFORT)
+    proved = search.improve(enough, SEARCH_EFFORT)
     most = SOLVER_COLUMNS + 10 * len(program.rows)
-    for method, columns in ((branch, 10**9), (call_solver, most), (call_solver, 10 * most)):
-        if proved == np.inf or search.loss - proved <= allowed:
+    for method, columns, at_gap in (
+        (branch, 10**9, 0.0),
+        (partial(call_solver, effort=100_000), most, 0.0),
+        (partial(call_solver, effort=4_000_000), 4 * most, OPTIMAL_GAP * relaxed.complete or 1.0),
+    ):
+        if proved == np.inf or search.loss - proved <= max(allowed, at_gap * size):
             break
-        last_resort = columns == 10 * most
-        if search.feasible and (last_resort or time.monotonic() > deadline):
+        if search.feasible and time.monotonic() > deadline:
             break
-        proved = max(proved, _rework(search, method, columns, allowed / 4, deadline))
+        proved = max(proved, _rework(search, method, columns, max(allowed / 2, step), deadline))
     # The margins outside are with tie-breaks, which move them a little.
     proved = min(proved, 0.99 * relaxed.least_margin_outside)
-    return _finish(search, relaxed, choices, kinds, proved, size)
+    return _finish(search, relaxed, choices, kinds, proved, size, step)
 
 
 def _start(
@@ -113,9 +119,11 @@ def _finish(
     kinds: np.ndarray,
     proved: float,
     size: float,
+    step: float,
 ) -> Rounded:
     proved, gap = float(np.clip(proved, 0, max(search.loss, 0))), np.inf
     if search.feasible:
+        proved = search.loss if search.loss - proved <= step else proved
         gap = (search.loss - proved) / (size + search.negligible * 1e6)
         search.economize()
     table, columns = relaxed.kinds.table, search.columns

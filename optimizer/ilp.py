@@ -20,18 +20,21 @@ from optimizer.table import Table, stack
 if TYPE_CHECKING:
     import pulp
 
-MOST_NODES = 500  # a count, not a time, so that the plan is the same on any machine
 MOST_EXPORTED = 5_000_000  # variables; PuLP takes about a kilobyte for each
 
 
-def call_solver(search: Search, enough: float, deadline: float) -> float:
-    """Improve the plan with HiGHS. Returns a bound on its value, -inf if there is no plan."""
-    bound, answer = _solve(search, search.ceilings, enough, deadline)
+def call_solver(search: Search, enough: float, deadline: float, effort: int) -> float:
+    """Improve the plan with HiGHS. Returns a bound on its value, -inf if there is no plan.
+
+    `effort` caps nodes × columns: a count and not a time, so the plan is the same on any machine.
+    """
+    nodes = effort // (len(search.amounts) + 100)
+    bound, answer = _solve(search, search.ceilings, enough, deadline, nodes)
     if answer is not None and not search.adopt(answer):
         excess = search.columns.usage(answer, len(search.ceilings)) - search.ceilings
         if (excess > 0).any():  # within the solver's tolerance, but not within the limit
             lowered = search.ceilings - np.where(excess > 0, 10 * excess + 1e-7, 0.0)
-            _, answer = _solve(search, lowered, enough, deadline)
+            _, answer = _solve(search, lowered, enough, deadline, nodes)
             if answer is not None:
                 search.adopt(answer)
     # A solver that rules out a plan in hand has proved nothing.
@@ -39,7 +42,7 @@ def call_solver(search: Search, enough: float, deadline: float) -> float:
 
 
 def _solve(
-    search: Search, ceilings: np.ndarray, enough: float, deadline: float
+    search: Search, ceilings: np.ndarray, enough: float, deadline: float, nodes: int
 ) -> tuple[float, np.ndarray | None]:
     import highspy
     import pulp
@@ -57,7 +60,7 @@ def _solve(
         timeLimit=None if deadline == np.inf else max(deadline - time.monotonic(), 1e-3),
         gapRel=0.0,
         gapAbs=enough / unit,
-        mip_max_nodes=MOST_NODES,
+        mip_max_nodes=nodes,
         mip_feasibility_tolerance=1e-9,
     )
     with suppress(KeyError):  # PuLP 3 reads the answer, then has no name for the node limit

@@ -85,7 +85,11 @@ def round_relaxed(
         return relaxed, rounded
     wider = widen(problem.crowd, program, relaxed, WIDEST_CORE // problem.ledger.options)
     second = round_plan(wider, program, WIDEN_GAP, deadline)
-    return (wider, second) if second.gap <= rounded.gap else (relaxed, rounded)
+    proved = max(rounded.proved_loss, second.proved_loss)
+    gain = program.objective @ (second.totals - rounded.totals)
+    if second.feasible and (gain > 0 or not rounded.feasible):
+        relaxed, rounded = wider, second
+    return relaxed, replace(rounded, proved_loss=proved)
 
 
 def _excess(program: Program, totals: np.ndarray) -> np.ndarray:

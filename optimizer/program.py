@@ -36,6 +36,7 @@ class Program:
     nudged: Pricing  # the objective with its tie-breaks, at no prices
     matrix: Matrix
     ceilings: np.ndarray
+    step: float  # the objective of any plan in whole customers is a multiple of this, or it is 0
     scales: np.ndarray  # each row was divided by this, to make a usual coefficient about 1
 
     def usage(self, totals: np.ndarray) -> np.ndarray:
@@ -100,7 +101,10 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     weights[second] += sign * THRIFT * typical / large
     lead_weight = 0.0 if lead is None else abs(goal[main])
     nudged = Pricing(weights, lead or VALUE, lead_weight, typical, JITTER, problem.seed)
-    return Program(rows, objective, nudged, matrix, ceilings, scales)
+    step = 0.0
+    if whole and len({abs(weight) for weight in goal.values()}) == len(set(map(amount_in, goal))) == 1:
+        step = abs(goal[main]) * (1.0 if lead is None else problem.step(lead))
+    return Program(rows, objective, nudged, matrix, ceilings, step, scales)
 
 
 def _ceiling(problem: Problem, row: Row, whole: bool) -> float:

@@ -88,9 +88,13 @@ def cast_net(guide: Kinds, pricing: Pricing, size: int, stream: int) -> Net:
     if kinds.sum() <= size:
         return EVERYTHING
     distances = best_choices(guide.table, pricing)[1].astype(np.float64)
-    needed = distances**2 * guide.seen / guide.drawn
+    needed = np.clip(distances**2 * guide.seen / guide.drawn, 1e-40, 1e40)
     order = np.argsort(needed)
-    reach = needed[order[np.searchsorted(np.cumsum(kinds[order]), 0.45 * size)]]
+    needed, kinds = needed[order], kinds[order]
+    beyond = np.cumsum((kinds / needed)[::-1])[::-1]
+    expected = np.cumsum(kinds) - kinds + needed * beyond  # if each of `needed` were the reach
+    at = np.searchsorted(expected[:-1], 0.9 * size)
+    reach = (0.9 * size - kinds[:at].sum()) / beyond[at]
     # Rounding blurs a tie by about 1e-16, and a tied kind must be drawn whole.
     return Net(0.1 * size / weight.sum(), float(np.clip(reach, 1e-30, 1e30)), stream)
 

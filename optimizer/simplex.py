@@ -14,7 +14,7 @@ from optimizer.columns import Columns
 from optimizer.compiling import compiled, helper
 
 # A place in the basis holds a column or a row's slack, written ~row. A slack whose row still has
-# its starting price is held: it must leave unless it is zero.
+# its starting price is held: it must leave, whatever its level.
 OPTIMAL, UNBOUNDED, UNFINISHED = range(3)
 ROUNDING = 1e-14
 # Ceilings are raised by this much, so that a limit met exactly gets the price of one more unit.
@@ -180,7 +180,7 @@ def _iterate(columns: Columns, state: State, steps: int) -> int:
 
     for _ in range(steps):
         # The place that is furthest out of bounds leaves, by the steepest edge.
-        leaving, steepest, allowance = -1, 0.0, 0.0
+        leaving, steepest, allowance = -1, -1.0, 0.0
         for place in range(rows):
             level, noise, norm = 0.0, 0.0, 0.0
             for row in range(rows):
@@ -189,7 +189,7 @@ def _iterate(columns: Columns, state: State, steps: int) -> int:
                 norm += inverse[place, row] ** 2
             levels[place] = level
             held = basis[place] < 0 and prices[~basis[place]] > 0
-            if (abs(level) if held else -level) > noise and level**2 / norm > steepest:
+            if (held or level < -noise) and level**2 / norm > steepest:
                 leaving, steepest, allowance = place, level**2 / norm, noise
 
         # A key that is overdrawn trades places with its kind's largest basic column.
@@ -221,7 +221,7 @@ def _iterate(columns: Columns, state: State, steps: int) -> int:
         largest_entry = 0.0
         for row in range(rows):
             largest_entry = max(largest_entry, abs(inverse[leaving, row]))
-        factor = (1.0 if levels[leaving] < 0 else -1.0) / largest_entry
+        factor = (1.0 if levels[leaving] < -allowance else -1.0) / largest_entry
         for row in range(rows):
             entry = factor * inverse[leaving, row]
             direction[row] = entry if abs(entry) > 1e-13 else 0.0

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from optimizer.conflicts import best_ratio, explain
+from optimizer.core import OPTIMAL_GAP
 from optimizer.errors import ProblemError
 from optimizer.ledger import COST, PROFIT, VALUE
 from optimizer.limits import Limits
@@ -15,8 +16,6 @@ from optimizer.prices import Prices, find_prices
 from optimizer.problem import Problem
 from optimizer.program import Program, program_of
 from optimizer.rule import Rule
-
-OPTIMAL_GAP = 1e-4
 
 Status = Literal["optimal", "feasible", "time_limit"]
 
