@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from liftplan.files.writers import (
     AnyTable,
@@ -61,6 +62,24 @@ def write_parquet(path: Path, tables: Iterable[AnyTable]) -> None:
             writer.write(table)
 
 
+def write_effects(path: Path, tables: Iterable[pa.Table]) -> None:
+    """The largest file by far. Its labels are coded on disk, but read back as plain text."""
+    with ExitStack() as files:
+        writer = None
+        for table in tables:
+            coded = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+            writer = writer or files.enter_context(
+                pq.ParquetWriter(
+                    path,
+                    table.schema,
+                    use_dictionary=coded,
+                    write_statistics=False,
+                    store_schema=False,
+                )
+            )
+            writer.write_table(table, row_group_size=len(table))
+
+
 def write_partitions(
     folder: Path,
     decision: Decision,
@@ -87,4 +106,4 @@ def _write_partition(
 ) -> None:
     name, scored = f"part-{number:05}.parquet", part.load()
     write_parquet(folder / "targets" / name, [target_table(decision, scored, choice)])
-    write_parquet(folder / "effects" / name, [effect_table(decision.menu, scored)])
+    write_effects(folder / "effects" / name, [effect_table(decision.menu, scored)])

@@ -44,7 +44,7 @@ def write_run(staging: Staging, plan: Plan, summary: Summary, progress: Progress
 
     def write_effects() -> None:
         blocks = tables("Writing the effects", partial(exports.effects_of, menu))
-        exports.write_parquet(public / "effects.parquet", blocks)
+        exports.write_effects(public / "effects.parquet", blocks)
 
     if isinstance(workers, Threads):
         workers.map(lambda job: job(), [write_targets, write_effects])

@@ -37,14 +37,14 @@ def _leaves(
     changes: Mapping[str, Any], campaign: Campaign, above: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
     for key, value in changes.items():
-        path = (*above, key) if above else _split(key, campaign)
+        path = (*above, key) if above else _split(key, isinstance(value, Mapping), campaign)
         if isinstance(value, Mapping):
             yield from _leaves(value, campaign, path)
         else:
             yield path, value
 
 
-def _split(key: str, campaign: Campaign) -> tuple[str, ...]:
+def _split(key: str, is_table: bool, campaign: Campaign) -> tuple[str, ...]:
     if key in Plan.model_fields:
         return "plan", key
     section, _, rest = key.partition(".")
@@ -54,7 +54,7 @@ def _split(key: str, campaign: Campaign) -> tuple[str, ...]:
     for label in sorted(campaign.offers, key=len, reverse=True):
         if rest == label or rest.startswith(f"{label}."):
             return "offers", label, *rest.removeprefix(label).split(".")[1:]
-    return "offers", *rest.rsplit(".", 1)
+    return ("offers", rest) if is_table else ("offers", *rest.rsplit(".", 1))
 
 
 def _without_none(table: dict[str, Any]) -> dict[str, Any]:

@@ -35,7 +35,8 @@ def limits_of(menu: Menu, segment_labels: SegmentLabels) -> Limits:
 def access(campaign: Campaign, labels: list[str], rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Who may get which offer (m × K), and who is pinned to one (m).
 
-    Do-not-contact and eligibility outrank a pin, since they may be a matter of law.
+    Do-not-contact and eligibility outrank a pin, since they may be a matter of law. Such a
+    customer gets no offer.
     """
     plan, count = campaign.plan, len(rows.ids)
     allowed = np.ones((count, len(labels)), bool)
@@ -59,7 +60,7 @@ def access(campaign: Campaign, labels: list[str], rows: Rows) -> tuple[np.ndarra
             )
         meaning = [FREE, NO_OFFER, *range(len(labels)), *[FREE] * len(withdrawn)]
         pinned = np.array(meaning, np.int16)[codes]
-        pinned[(pinned >= 0) & ~allowed[np.arange(count), np.maximum(pinned, 0)]] = FREE
+        pinned[(pinned >= 0) & ~allowed[np.arange(count), np.maximum(pinned, 0)]] = NO_OFFER
     return allowed, pinned
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StrictStr, model_validator
 
 from learners.contract import Terms
 from scenarios.campaign.data_spec import Data, Section
@@ -28,7 +28,7 @@ def _check_percent(percent: float) -> float:
     return percent
 
 
-Column = str
+Column = StrictStr  # so that a number out of range is refused, not taken for a column's name
 Share = Annotated[float, AfterValidator(_check_share)]
 Percent = Annotated[float, AfterValidator(_check_percent)]
 Amount = Annotated[float, Field(ge=0)]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from learners.assignment import learn_assignment
+from learners.contract import Trial
 from scenarios.campaign import money
 from scenarios.campaign.columns import with_columns
 from scenarios.campaign.data_spec import Source
@@ -69,7 +71,8 @@ def read_out(
     followed = bool(on_list and np.mean(results.trial.arm == matched.sent) >= _FOLLOWED)
     treated, control = _weights(decision, matched, results, followed, planned, warnings)
     actual = _totals(decision, matched, results, treated, control, followed)
-    forecast = summary["expected"]
+    # One campaign's bill strays further than the expected spend does.
+    forecast = summary["expected"] | {"spend": summary["expected"]["spend"] | summary["bill"]}
     return json_values(
         {
             "customers": len(matched.position),
@@ -124,11 +127,11 @@ def _weights(
     elif trial.propensity is not None and not followed:
         chance = trial.propensity if trial.propensity.ndim == 1 else chosen(trial.propensity, arm)
     else:
-        chance = counts[stratum, arm] / present[stratum]
+        chance = _learned_chances(matched, trial, decision.menu.campaign.model.seed)
         if not followed:
             warnings.append(
-                "The results do not follow the target list, so they are read as a trial in which "
-                "arms were given at random. The totals are for the whole plan."
+                "The results do not follow the target list. The totals are for the whole plan, and "
+                "assume that nothing but the features and chance decided who got what."
             )
     # Rows that the results lack are stood in for by the others that were meant for the same offer.
     weight = np.divide(
@@ -148,6 +151,20 @@ def _weights(
         )
         return treated, None
     return treated, control
+
+
+def _learned_chances(matched: _Matched, trial: Trial, seed: int) -> np.ndarray:
+    """Each row's chance of the arm that it got, among the rows meant for the same offer."""
+    chance = np.ones(len(trial.arm))
+    for meant in np.unique(matched.intended[matched.intended > 0]):
+        rows = np.flatnonzero(matched.intended == meant)
+        _, got, counts = np.unique(trial.arm[rows], return_inverse=True, return_counts=True)
+        chance[rows] = counts[got] / len(rows)
+        if len(counts) > 1 and counts.min() >= _FEWEST_CONTROLS:
+            features = take(matched.scored.rows.features, rows)
+            alike = Trial(features, got, tuple(map(str, range(len(counts)))), np.zeros(len(rows)))
+            chance[rows] = chosen(learn_assignment(alike, seed).propensity, got)
+    return chance
 
 
 def _totals(

@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import asdict
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from scenarios.campaign.columns import label_codes, with_columns
+from scenarios.campaign.limits import access
+from scenarios.campaign.offers import Menu
 from scenarios.evaluation.lookalikes import lacking
 from scenarios.evaluation.totals import UNKNOWN, Estimate
 from scenarios.planning.baselines import Baselines, baselines
 from scenarios.planning.plan import Plan
+from scenarios.planning.scored import Part
 from scenarios.planning.whatif import break_even
 
 Summary = dict[str, Any]
@@ -145,6 +150,13 @@ def _cautions(plan: Plan) -> list[str]:
         for label, count in zip(menu.labels, np.sum(by_part, axis=0), strict=True)
         if count
     ]
+    if (pins := setting.campaign.plan.pinned) is not None:
+        count = sum(setting.workers.map(partial(_overruled, menu, pins), setting.study.parts))
+        if count:
+            found.append(
+                f"{count:,} pinned customers get no offer, because do-not-contact or the offer's "
+                "eligibility rules them out."
+            )
     if columns := lacking(setting.study.past.rows, setting.campaign):
         found.append(
             f"The history lacks {', '.join(columns)}, so the held-out check takes each past row's "
@@ -153,3 +165,9 @@ def _cautions(plan: Plan) -> list[str]:
     if plan.solution.gap > 1e-3:
         found.append(f"The plan is proved to be within {plan.solution.gap:.1%} of the best only.")
     return found
+
+
+def _overruled(menu: Menu, pins: str, part: Part) -> int:
+    rows = with_columns(part.load().rows, menu.campaign)
+    _, pinned = access(menu.campaign, menu.labels, rows)
+    return int(np.count_nonzero(label_codes(rows.labels[pins], menu.labels) > pinned.clip(-1)))

@@ -86,14 +86,14 @@ def target_table(decision: Decision, scored: Scored, choice: np.ndarray) -> pa.T
     }
     if lottery_of(menu.campaign).is_held:
         group, _, chances = decision.chances(rows, priced, choice)
-        columns["group"] = _labels(list(GROUPS), group)
+        columns["group"] = pa.array(GROUPS).take(group)
         columns |= lottery_columns([menu.control, *menu.labels], choice + 1, chances.round(12))
     return list_table(menu, rows, choice, columns)
 
 
 def list_table(menu: Menu, rows: Rows, choice: np.ndarray, columns: dict[str, Any]) -> pa.Table:
     """The id, the offer, these columns, and then the kept ones."""
-    offer = _labels([menu.control, *menu.labels], choice + 1)
+    offer = pa.array([menu.control, *menu.labels]).take(choice + 1)
     ours = {id_column(menu.campaign): pa.array(rows.ids), "offer": offer} | columns
     return pa.table(
         ours | {name: pa.array(kept) for name, kept in rows.keep.items() if name not in ours}
@@ -127,9 +127,9 @@ def effect_table(menu: Menu, scored: Scored) -> pa.Table:
     row, outcome, offer = (spread(index) for index in np.indices(shape, np.int32, sparse=True))
     return pa.table(
         {
-            id_column(menu.campaign): pa.array(scored.rows.ids).take(row),
-            "offer": _labels(menu.labels, offer),
-            "outcome": _labels(list(responses), outcome),
+            id_column(menu.campaign): _coded(pa.array(scored.rows.ids), row),
+            "offer": _coded(menu.labels, offer),
+            "outcome": _coded(list(responses), outcome),
             "effect": stacked([response.effect for response in responses.values()]),
             "lower": stacked([lower for lower, _ in bounds]),
             "upper": stacked([upper for _, upper in bounds]),
@@ -139,8 +139,10 @@ def effect_table(menu: Menu, scored: Scored) -> pa.Table:
     )
 
 
-def _labels(labels: list[str], codes: np.ndarray) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int32, copy=False), labels, safe=False)
+def _coded(labels: list[str] | pa.Array, codes: np.ndarray) -> pa.Array:
+    if isinstance(labels, pa.ChunkedArray):
+        labels = labels.combine_chunks()
+    return pa.DictionaryArray.from_arrays(codes, labels, safe=False)
 
 
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
