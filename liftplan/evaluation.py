@@ -8,25 +8,32 @@ the history is taken to be randomized.
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from learners.assignment import learn_assignment
+from learners.checks import check
 from learners.contract import LearningError, Trial
 from learners.nuisance import cross_fit
-from liftplan.fitting import check_level, warn
+from liftplan.frame_arguments import (
+    Column,
+    Columns,
+    by_label,
+    check_level,
+    numbers,
+    read_trial,
+    warn,
+)
 from scenarios.campaign.errors import InputError
-from scenarios.campaign.frames import arm_label, trial_from_frame
+from scenarios.campaign.frames import arm_label
 from scenarios.evaluation import averages
 from scenarios.evaluation.balance import balance_table, lacking_overlap, overlap_table
 from scenarios.evaluation.calibration import Calibration, calibrate_baseline, calibrate_effects
 from scenarios.evaluation.evidence import Evidence, main_outcome
 from scenarios.evaluation.ranking import Ranking, rank
 
-Column: TypeAlias = str | pd.Series | np.ndarray  # a column's name, or one value per row
-Columns: TypeAlias = Column | pd.DataFrame | Mapping[Any, Column]  # one for all, or by label
 _Tables = TypeVar("_Tables", Ranking, Calibration)
 
 _MOST_POINTS = 200
@@ -58,7 +65,7 @@ def ranking(
     if (value is None) != (cost is None):
         raise InputError("The ROI needs both value and cost. Pass both, or neither.")
     evidence = _evidence(history, fitted, data)
-    offers, scores = _by_label(history, score, evidence.arms[1:], "score")
+    offers, scores = by_label(history, score, evidence.arms[1:], "score")
     found = _only(offers, rank(evidence, scores, points, level))
     if value is None or cost is None:
         return found
@@ -85,7 +92,7 @@ def calibration(
     """Predicted effects beside observed ones, for predictions made without these rows."""
     _check_count("bins", bins, level)
     evidence = _evidence(history, fitted, data)
-    offers, effects = _by_label(history, effect, evidence.arms[1:], "effect")
+    offers, effects = by_label(history, effect, evidence.arms[1:], "effect")
     return _only(offers, calibrate_effects(evidence, effects, bins, level))
 
 
@@ -95,7 +102,7 @@ def baseline_calibration(
     """Predicted outcomes with no offer beside the control's observed ones."""
     _check_count("bins", bins, level)
     evidence = _evidence(history, None, data)
-    return calibrate_baseline(evidence, _numbers(history, baseline, "baseline"), bins, level)
+    return calibrate_baseline(evidence, numbers(history, baseline, "baseline"), bins, level)
 
 
 def average_effects(
@@ -128,14 +135,15 @@ def _adjusted(
     """The trial, its n × A propensities, and its fitted outcomes if it has columns to fit on."""
     if absent := [key for key in ("control", "outcome") if key not in data]:
         raise InputError(f"Pass {absent[0]}=, as for liftplan.fit.")
-    trial, schema = trial_from_frame(history, treatment=treatment, features=features, **data)
+    trial, schema = read_trial(history, treatment=treatment, features=features, **data)
+    try:
+        check(trial)
+    except LearningError as error:
+        raise InputError(str(error)) from error
     fitted = None
     if len(features) or trial.adjust is not None:
         warn(schema["warnings"])
-        try:
-            nuisances = cross_fit(trial, seed)
-        except LearningError as error:
-            raise InputError(str(error)) from error
+        nuisances = cross_fit(trial, seed)
         propensity, fitted = (
             nuisances.propensity,
             getattr(nuisances, f"fitted_{main_outcome(trial)}"),
@@ -156,43 +164,10 @@ def _evidence(history: pd.DataFrame, fitted: Columns | None, data: dict[str, Any
     if len(trial.arm) != len(history):
         raise InputError("Scores go row by row, so drop the incomplete rows from both beforehand.")
     if fitted is not None:
-        labels, expected = _by_label(history, fitted, trial.arms, "fitted")
+        labels, expected = by_label(history, fitted, trial.arms, "fitted")
         if len(labels) < len(trial.arms):
             raise InputError(f"fitted needs a column for each of the arms {list(trial.arms)}.")
     return Evidence.given(trial, main_outcome(trial), propensity, expected)
-
-
-def _by_label(
-    history: pd.DataFrame, given: Columns, arms: Sequence[str], role: str
-) -> tuple[list[str], np.ndarray]:
-    """The arms that were given values, and a column for every arm: zeros for the others."""
-    columns = given if isinstance(given, pd.DataFrame | Mapping) else dict.fromkeys(arms, given)
-    found = {}
-    for key, column in columns.items():
-        if (label := arm_label(key, arms)) is None:
-            raise InputError(f"{role}: {key!r} is not one of {list(arms)}. Leave it out.")
-        found[label] = _numbers(history, column, role)
-    return list(found), np.column_stack([found.get(arm, np.zeros(len(history))) for arm in arms])
-
-
-def _numbers(history: pd.DataFrame, column: Column, role: str) -> np.ndarray:
-    if isinstance(column, str):
-        if column not in history:
-            raise InputError(f"{role}: the history has no column {column!r}.")
-        column = history[column]
-    if isinstance(column, pd.Series) and not column.index.equals(history.index):
-        if not (column.index.is_unique and history.index.isin(column.index).all()):
-            raise InputError(f"{role} has another index than the history. Give both the same one.")
-        column = column.loc[history.index]
-    if np.shape(column) not in ((len(history),), (len(history), 1)):
-        raise InputError(
-            f"{role} has the shape {np.shape(column)}, and the history {len(history):,} rows. Pass "
-            "one value per row, or a DataFrame with a column for each label."
-        )
-    values = np.asarray(pd.to_numeric(np.ravel(column), errors="coerce"), float)
-    if bad := np.count_nonzero(~np.isfinite(values)):
-        raise InputError(f"{role} is missing or not a number in {bad:,} rows. Fill or drop them.")
-    return values
 
 
 def _only(offers: list[str], found: _Tables) -> _Tables:

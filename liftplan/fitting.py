@@ -1,8 +1,7 @@
 """Effects from a DataFrame, with no spec and no money."""
 
 import json
-import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from math import isfinite
@@ -18,8 +17,9 @@ from learners import fit as fitting
 from learners import ladder
 from learners.contract import LearningError, Model, Terms
 from learners.intervals import interval
+from liftplan.frame_arguments import check_level, read_trial, warn
 from scenarios.campaign.errors import InputError
-from scenarios.campaign.frames import arm_label, features_from_frame, trial_from_frame
+from scenarios.campaign.frames import arm_label, features_from_frame
 from scenarios.campaign.rows import Schema
 
 _FORMAT = 1
@@ -122,6 +122,7 @@ class EffectModel:
             "warnings": self.warnings,
             "state": state,
         }
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=Path(path).parent) as folder:
             draft = Path(folder) / "model.json"
             draft.write_text(json.dumps(stored), encoding="utf-8")
@@ -130,11 +131,11 @@ class EffectModel:
 
 def fit(
     history: pd.DataFrame,
-    *,
-    treatment: str = "offer",
+    treatment: str,
     control: Hashable,
     outcome: str,
     features: Sequence[str],
+    *,
     learner: Any = "auto",
     seed: int = 0,
     amounts: Mapping[Any, float] | None = None,
@@ -153,7 +154,7 @@ def fit(
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    trial, schema = trial_from_frame(
+    trial, schema = read_trial(
         history, treatment=treatment, control=control, outcome=outcome, features=features, **data
     )
     terms = _terms(trial.arms, amounts, traits)
@@ -191,16 +192,6 @@ def load(path: str | Path) -> EffectModel:
         f"{path} is a model in format {version}, and this liftplan reads format {_FORMAT}. "
         "Load it with the version that saved it, or fit again."
     )
-
-
-def check_level(level: float) -> None:
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise InputError(f"level is a share between 0 and 1, such as 0.95, not {level!r}.")
-
-
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
 
 
 def _terms(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from io import StringIO
 from typing import Any
 
@@ -51,7 +52,7 @@ class WithoutBootstrap:
 def lookup(learner: Any) -> Learner:
     """For a name, a `MetaLearner`, an econml estimator or a scikit-learn model (as a T-learner)."""
     if isinstance(learner, str):
-        return _by_name(_plain(learner))
+        return _by_name(learner)
     if isinstance(learner, WithoutBootstrap):
         whole = lookup(learner.learner)
         return lambda task: whole(replace(task, with_errors=False))
@@ -67,7 +68,8 @@ def name_of(learner: Any) -> str:
     return str(learner) if isinstance(learner, str | MetaLearner) else type(learner).__name__
 
 
-def _by_name(name: str) -> Learner:
+def _by_name(written: str) -> Learner:
+    name = _plain(written)
     if name in _CRITERIA:
         try:
             with redirect_stderr(StringIO()):  # importing causalml logs an irrelevant failure
@@ -79,7 +81,9 @@ def _by_name(name: str) -> Learner:
     if place := (_ON_A_BASE_MODEL | _FORESTS).get(name):
         return _load(*place)
     hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, LEARNERS, 1))
-    raise LearningError(f"There is no learner {name!r}.{hint} Choose from {', '.join(LEARNERS)}.")
+    raise LearningError(
+        f"There is no learner {written!r}.{hint} Choose from {', '.join(LEARNERS)}."
+    )
 
 
 def _on_base_model(name: str, model: Any) -> Learner:
@@ -87,9 +91,13 @@ def _on_base_model(name: str, model: Any) -> Learner:
         raise LearningError(
             f"The learner {name!r} takes no base model. These do: {', '.join(_ON_A_BASE_MODEL)}."
         )
-    if not _has(model, "fit", "predict", "get_params"):
+    if (
+        not _has(model, "fit", "predict", "get_params")
+        or "treatment" in signature(model.fit).parameters
+    ):
         raise LearningError(
-            f"{model!r} is not a learner. Pass a learner's name, or an instance of a "
+            f"{model!r} is not a learner that liftplan can use. "
+            "Pass a learner's name, or an instance of a "
             "scikit-learn model or an econml estimator."
         )
     return partial(_load(*_ON_A_BASE_MODEL[name]), base_model=model)

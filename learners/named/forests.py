@@ -1,6 +1,9 @@
 """econml's causal and orthogonal forests, which bring their own intervals."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from learners.threads import in_order
 
 _KIND = "bootstrap of little bags"
 _ANCHORS = 500
+_GLOBAL_GENERATOR = Lock()
 _BLOCK = 2048  # the forest holds trees × rows × offers² numbers while it predicts
 
 
@@ -83,13 +87,27 @@ def orthogonal_forest(task: Task) -> _Interpolated:
         backend="threading",
         verbose=0,
         random_state=task.seed,
-    ).fit(rows.y, rows.arm, X=standard, W=controls)
+    )
+    with _global_seed(task.seed):
+        forest.fit(rows.y, rows.arm, X=standard, W=controls)
     anchors = np.random.default_rng(task.seed).permutation(len(standard))
     anchors = anchors[: min(_ANCHORS, len(anchors) // 10 + 10)]
     found = forest.const_marginal_effect_inference(standard[anchors])
     answers = np.column_stack([found.point_estimate, found.stderr * cluster_widening(rows)])
     surface = ExtraTreesRegressor(50, random_state=task.seed).fit(rows.x[anchors], answers)
     return _Interpolated(surface, least_error(task))
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """The orthogonal forest draws from NumPy's global generator, whatever its `random_state`."""
+    with _GLOBAL_GENERATOR:
+        users = np.random.get_bit_generator()
+        np.random.set_bit_generator(np.random.PCG64(seed))
+        try:
+            yield
+        finally:
+            np.random.set_bit_generator(users)
 
 
 def cluster_widening(task: Task) -> np.ndarray:

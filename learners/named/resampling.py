@@ -61,11 +61,15 @@ def drawn(task: Task, weight: np.ndarray) -> Task:
 
 def least_error(task: Task) -> np.ndarray:
     """No customer's effect is surer than the offer's average, with one more unusual outcome."""
-    departures = task.y - np.quantile(task.y, 0.5, method="lower")
-    typical_square = np.square(departures).sum() / max(np.count_nonzero(departures), 1) or 1.0
     clusters = [len(np.unique(task.cluster[task.arm == arm])) for arm in range(task.arm_count)]
-    variance = mean_variances(task, task.cluster) + typical_square / np.square(clusters)
+    variance = mean_variances(task, task.cluster) + typical_square(task.y) / np.square(clusters)
     return np.sqrt(variance[1:] + variance[0])
+
+
+def typical_square(outcome: np.ndarray) -> float:
+    """The squared size of an outcome that is not the usual one: 1 for a conversion."""
+    departures = outcome - np.quantile(outcome, 0.5, method="lower")
+    return float(np.square(departures).sum() / max(np.count_nonzero(departures), 1)) or 1.0
 
 
 def mean_variances(task: Task, cluster: np.ndarray) -> np.ndarray:

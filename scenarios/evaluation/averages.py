@@ -9,7 +9,7 @@ from learners.contract import Trial
 from learners.features import OneHot
 from scenarios.evaluation.balance import lacking_overlap
 from scenarios.evaluation.evidence import Evidence, segment_effects
-from scenarios.evaluation.totals import estimate_mean
+from scenarios.evaluation.totals import Estimate, estimate_mean
 
 
 def average_effects(
@@ -78,8 +78,14 @@ def _regression(
     # Fitting takes up degrees of freedom, which shrinks the residuals.
     spare = max(len(weight) - np.linalg.matrix_rank(inverse, hermitian=True), 1)
     residual = (centred - design @ coefficients) * np.sqrt(len(weight) / spare)
+    clusters = np.bincount(evidence.arm, evidence.part_of_cluster)
     found = {}
     for column, arm in enumerate(others):
         scores = (coefficients[column] + design @ inverse[column] * residual) / spread[column]
-        found[arm] = list(estimate_mean(scores, weight, evidence.cluster, level).record().values())
+        estimate = estimate_mean(scores, weight, evidence.cluster, level)
+        # Residuals vanish in an arm with no buyers, which is no reason to be sure.
+        least = np.sqrt(evidence.typical_square * np.sum(clusters[[arm, against]] ** -2.0))
+        if estimate.error < least:
+            estimate = Estimate.around(estimate.estimate, least, int(clusters.sum()), level)
+        found[arm] = list(estimate.record().values())
     return found

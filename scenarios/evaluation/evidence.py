@@ -5,6 +5,8 @@ residuals of fitted outcomes. With equal propensities and no fit it is the diffe
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Literal, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from learners.contract import Split, Trial
+from learners.named.resampling import typical_square
 from scenarios.evaluation.totals import Estimate
 
 Outcome = Literal["conversion", "revenue"]
@@ -59,10 +62,13 @@ class Evidence:
             rows if trial.cluster is None else trial.cluster,
         )
 
+    @cached_property
     def typical_square(self) -> float:
-        """The squared size of an outcome that is not the usual one: 1 for a conversion."""
-        departures = self.observed - np.quantile(self.observed, 0.5, method="lower")
-        return float(np.square(departures).sum() / max(np.count_nonzero(departures), 1)) or 1.0
+        return typical_square(self.observed)
+
+    @cached_property
+    def part_of_cluster(self) -> np.ndarray:
+        return (self.weight > 0) / np.bincount(self.cluster)[self.cluster]
 
 
 def main_outcome(trial: Trial) -> Outcome:
@@ -112,13 +118,12 @@ def group_effects(
     weight, cells = evidence.weight, membership.shape[1]
     fitted = sum(sign * evidence.fitted[:, code] for code, sign in signs.items())
     ratios = [(weight, fitted)]
-    part_of_cluster = 1 / np.bincount(evidence.cluster)[evidence.cluster]
     counts = []
     for code, sign in signs.items():
         got = evidence.arm == code
         residual = evidence.observed - evidence.fitted[:, code]
         ratios.append((got * weight / evidence.propensity, sign * residual))
-        counts.append(membership @ np.bincount(cell, got * part_of_cluster * (weight > 0), cells))
+        counts.append(membership @ np.bincount(cell, got * evidence.part_of_cluster, cells))
 
     effect = np.zeros(len(membership))
     columns, gradients = [], []
@@ -137,7 +142,7 @@ def group_effects(
     fewest = np.min(counts, axis=0)
     freedom = np.maximum(fewest - 1, 1)
     # One more unusual outcome per arm, so that a group with no buyers gets no narrow interval.
-    unseen = evidence.typical_square() * np.sum(np.maximum(counts, 1) ** -2.0, axis=0)
+    unseen = evidence.typical_square * np.sum(np.maximum(counts, 1) ** -2.0, axis=0)
     error = np.sqrt(np.diag(covariance).clip(0) * (freedom + 1) / freedom + unseen)
     return GroupEffects(effect, covariance, np.where(fewest > 1.001, error, np.nan), freedom, level)
 
@@ -146,8 +151,15 @@ def _cross_products(
     columns: list[np.ndarray], cell: np.ndarray, cells: int, cluster: np.ndarray
 ) -> np.ndarray:
     """Products of the clusters' totals, for every pair of (column, cell)."""
-    position = np.concatenate([cell + index * cells for index in range(len(columns))])
     shape = int(cluster.max()) + 1, len(columns) * cells
+    if shape[0] == len(cluster):  # each cluster is one row, and so lies in one cell
+        products = np.zeros((len(columns), cells, len(columns), cells))
+        each = np.arange(cells)
+        for first, second in combinations_with_replacement(range(len(columns)), 2):
+            sums = np.bincount(cell, columns[first] * columns[second], cells)
+            products[first, each, second, each] = products[second, each, first, each] = sums
+        return products.reshape(shape[1], shape[1])
+    position = np.concatenate([cell + index * cells for index in range(len(columns))])
     totals = sparse.csr_array(
         (np.concatenate(columns), (np.tile(cluster, len(columns)), position)), shape
     )

@@ -44,7 +44,7 @@ def cut(score: np.ndarray, weight: np.ndarray, shares: Sequence[float] | np.ndar
     bounds = np.unique([0, len(edges) - 1, *straddling, *(straddling - 1)])
     start, width = edges[bounds[:-1]], np.diff(edges[bounds])
     top = ((marks[:, None] - start) / np.where(width > 0, width, 1)).round(9).clip(0, 1)
-    return Cuts(np.searchsorted(bounds, tie, side="right") - 1, top)
+    return Cuts(np.repeat(np.arange(len(start)), np.diff(bounds))[tie], top)
 
 
 def equal_shares(count: int) -> np.ndarray:
@@ -68,7 +68,8 @@ def _rank_offer(
     evidence: Evidence, score: np.ndarray, arm: int, points: int, level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     shares = equal_shares(points)
-    cuts = cut(score, evidence.weight, shares)
+    both = cut(score, evidence.weight, [*TENTHS, *shares])
+    tenths, cuts = (Cuts(both.cell, top) for top in np.split(both.top, [len(TENTHS)]))
     uplift = group_effects(evidence, cuts.cell, cuts.top, arm, level=level)
     customers = shares * evidence.weight.sum()
     # The treated are counted as if they had been spread at random, which in a trial they were.
@@ -89,14 +90,15 @@ def _rank_offer(
         axis=1,
     ).assign(measured=~np.isnan(uplift.effect))
     areas = _areas(uplift, shares, customers, treated)
-    if np.isin(evidence.observed, (0, 1)).all():
+    if ((evidence.observed == 0) | (evidence.observed == 1)).all():
         perfect = _perfect_qini_area(evidence, arm)
         areas.loc["normalized_qini"] = areas.loc["qini_coefficient"] / (perfect or np.nan)
-    return _deciles(evidence, score, arm, level), curves, areas.reset_index(names="measure")
+    return _deciles(evidence, score, tenths, arm, level), curves, areas.reset_index(names="measure")
 
 
-def _deciles(evidence: Evidence, score: np.ndarray, arm: int, level: float) -> pd.DataFrame:
-    cuts = cut(score, evidence.weight, TENTHS)
+def _deciles(
+    evidence: Evidence, score: np.ndarray, cuts: Cuts, arm: int, level: float
+) -> pd.DataFrame:
     uplift = group_effects(evidence, cuts.cell, cuts.bins, arm, level=level)
     customers = cuts.bins @ cuts.totals(evidence.weight)
     mean_score = cuts.bins @ cuts.totals(evidence.weight * score) / customers

@@ -81,6 +81,10 @@ def test_the_confounded_hillstrom_copy_recovers_the_whole_trials_effect(shared_d
     found = average_effects(confounded, **columns).set_index("method")
     assert found.loc["difference_in_means", "estimate"] == pytest.approx(0.9888, abs=1e-4)
     assert found.loc["doubly_robust", "lower"] < 0.7698 < found.loc["doubly_robust", "upper"]
+    narrow = average_effects(confounded, **columns | {"features": ["recency", "history"]})
+    assert narrow.set_index("method").loc["regression", "estimate"] == pytest.approx(
+        0.7192, abs=1e-4
+    )
     gaps = balance(confounded, **columns).features[["difference", "adjusted_difference"]].abs()
     assert gaps["adjusted_difference"].max() < 0.1 < gaps["difference"].max()
 
@@ -112,3 +116,29 @@ def test_the_bonus_trial_runs_with_its_lack_of_overlap_reported(shared_data):
     late = (claimants["q5"] + claimants["q6"]) > 0
     assert supported.loc[late, "6"].mean() < 0.1 < 0.9 < supported.loc[~late, "6"].mean()
     assert overlap["6"] == pytest.approx(1 - late.mean(), abs=0.05)
+
+
+def test_propensities_may_be_given_as_values_or_as_columns():
+    biased = simulate("biased", rows=3000, customers=1)
+    by_arm = pd.DataFrame(biased.propensity, columns=biased.trial.arms)
+    own = biased.propensity[np.arange(3000), biased.trial.arm]
+    named, *others = (
+        average_effects(biased.history.assign(chance=own), propensity=given, **COLUMNS)
+        .set_index("method")
+        .loc["ipw", "estimate"]
+        for given in ("chance", own, by_arm.iloc[::-1, ::-1])
+    )
+    for other in others:
+        np.testing.assert_allclose(other, named)
+
+
+def test_an_arm_that_is_one_cluster_is_refused_by_name():
+    shop = HISTORY["customer_id"].where(HISTORY["offer"] != "win_back", "one")
+    with pytest.raises(InputError, match="'win_back' has 1 cluster"):
+        average_effects(HISTORY, cluster=shop, **COLUMNS)
+
+
+def test_no_method_is_sure_of_a_tiny_arm_with_no_buyers():
+    history = pd.concat([HISTORY, HISTORY[:6].assign(offer="tiny", bought=0)])
+    found = average_effects(history, **COLUMNS).query("offer == 'tiny'")
+    assert (found["upper"] > 0).all()

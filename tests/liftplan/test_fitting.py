@@ -10,7 +10,12 @@ from scenarios.simulate.draw import simulate
 
 SIMULATION = simulate("coupons", rows=6000, customers=300)
 CUSTOMERS = SIMULATION.customers
-COLUMNS = {"control": "none", "outcome": "bought", "features": SIMULATION.features}
+COLUMNS = {
+    "treatment": "offer",
+    "control": "none",
+    "outcome": "bought",
+    "features": SIMULATION.features,
+}
 
 
 @pytest.fixture(scope="module")
