@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 def check(spec: Annotated[Path, typer.Argument(help="The campaign.toml to check.")]) -> None:
     """List every problem in the spec and the data, with no fit."""
-    from scenarios.campaign.checkup import check_up
     from scenarios.campaign.spec_file import read_spec
+    from scenarios.planning.checkup import check_up
 
     campaign = read_spec(spec)
     found = check_up(campaign)

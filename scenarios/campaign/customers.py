@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from scenarios.campaign.data_spec import Data, Source
 from scenarios.campaign.errors import InputError, Problems
-from scenarios.campaign.extras import ROLES, extra_columns, extra_jobs, frame_of, text_series
-from scenarios.campaign.remarks import review, tally_of
 from scenarios.campaign.rows import Rows, Schema
 from scenarios.campaign.spec import Campaign, Learner
 from scenarios.campaign.tables.cells import Block, Notation
+from scenarios.campaign.tables.extras import ROLES, extra_columns, extra_jobs, frame_of, text_series
 from scenarios.campaign.tables.features import (
     SendDate,
     apply_feature,
@@ -23,6 +22,7 @@ from scenarios.campaign.tables.features import (
     scales_of,
 )
 from scenarios.campaign.tables.ids import hash_ids, read_ids, repeated_hashes, row_numbers
+from scenarios.campaign.tables.remarks import review, tally_of
 from scenarios.campaign.tables.sources import notation_of, open_table
 from scenarios.campaign.tables.spelling import counted, quoted
 from scenarios.campaign.tables.table import Part, Table, split

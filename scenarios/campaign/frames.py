@@ -12,17 +12,17 @@ import pandas as pd
 from learners.contract import Trial
 from scenarios.campaign.data_spec import Data
 from scenarios.campaign.errors import InputError, Problems
-from scenarios.campaign.extras import frame_of
 from scenarios.campaign.history import read_history
-from scenarios.campaign.remarks import review, tally_of
 from scenarios.campaign.rows import Schema
 from scenarios.campaign.spec import Campaign
 from scenarios.campaign.spec_errors import validated
 from scenarios.campaign.tables.cells import Notation, as_text, object_text
+from scenarios.campaign.tables.extras import frame_of
 from scenarios.campaign.tables.features import SendDate, apply_feature, scales_of
 from scenarios.campaign.tables.frame import Frame
 from scenarios.campaign.tables.labels import read_answers
 from scenarios.campaign.tables.numbers import Numerals
+from scenarios.campaign.tables.remarks import review, tally_of
 from scenarios.campaign.tables.sources import notation_of
 from scenarios.campaign.tables.spelling import label_key
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from scenarios.campaign.data_spec import Source
 from scenarios.campaign.errors import InputError, Problems
-from scenarios.campaign.extras import extra_columns
 from scenarios.campaign.rows import ROW_ID, History
 from scenarios.campaign.spec import Campaign
+from scenarios.campaign.tables.extras import extra_columns
 from scenarios.campaign.tables.features import SendDate
 from scenarios.campaign.trials.columns import check_limits, data_problems, trial_columns
 from scenarios.campaign.trials.files import TrialFile, Wanted

@@ -17,7 +17,7 @@ class Wanted:
 
     required: Mapping[str, str]
     optional: Mapping[str, str]
-    unused: bool = False  # also those that the spec does not name
+    unused: bool = False  # also all that are not required, under their own names
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class TrialFile:
         for name in wanted.optional:
             if (place := table.position(name)) is not None:
                 positions[name] = place
-        taken = {name_key(name) for name in (*positions, *wanted.required, "")}
+        taken = {name_key(name) for name in (*wanted.required, "")}
         unused = {
             name: place
             for place, name in enumerate(table.header[:MAX_FEATURES] if wanted.unused else [])

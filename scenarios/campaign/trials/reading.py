@@ -13,14 +13,14 @@ import pyarrow as pa
 
 from learners.contract import Trial
 from scenarios.campaign.errors import Problems
-from scenarios.campaign.extras import ROLES, extra_jobs, frame_of, text_series
-from scenarios.campaign.remarks import review, tally_of
 from scenarios.campaign.rows import History, Rows
 from scenarios.campaign.spec import Campaign
 from scenarios.campaign.tables.cells import Column
+from scenarios.campaign.tables.extras import ROLES, extra_jobs, frame_of, text_series
 from scenarios.campaign.tables.features import Record, SendDate, Values, learn_feature
 from scenarios.campaign.tables.ids import hash_ids, read_ids, row_numbers
 from scenarios.campaign.tables.labels import categorical
+from scenarios.campaign.tables.remarks import review, tally_of
 from scenarios.campaign.tables.spelling import counted, quoted
 from scenarios.campaign.trials import assignment, outcomes
 from scenarios.campaign.trials.arms import find_arms, match_arms

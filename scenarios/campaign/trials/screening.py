@@ -69,8 +69,9 @@ class Screen:
             if names := [n for n in drawn.table.column_names if _biases(sample, drawn, n)]:
                 self.warnings.append(
                     f"{block.source}: the arms' shares differ with {listed(names)}, which the spec "
-                    "does not use. If that was known before sending, list it under `adjust_for` "
-                    "in [data], or its influence will pass for the offers' effect."
+                    "does not use. If that was known before sending and does not just describe the "
+                    "offer, list it under `adjust_for` in [data], or its influence will pass for "
+                    "the offers' effect."
                 )
 
 
