@@ -102,12 +102,12 @@ def orthogonal_forest(task: Task) -> _Interpolated:
 def _global_seed(seed: int) -> Iterator[None]:
     """The orthogonal forest draws from NumPy's global generator, whatever its `random_state`."""
     with _GLOBAL_GENERATOR:
-        users = np.random.get_bit_generator()
-        np.random.set_bit_generator(np.random.PCG64(seed))
+        users = np.random.mtrand.get_bit_generator()
+        np.random.mtrand.set_bit_generator(np.random.PCG64(seed))
         try:
             yield
         finally:
-            np.random.set_bit_generator(users)
+            np.random.mtrand.set_bit_generator(users)
 
 
 def cluster_widening(task: Task) -> np.ndarray:
