@@ -18,7 +18,7 @@ _SPLIT_ARRAYS = ("fold", "propensity", "fitted_conversion", "fitted_revenue")
 
 def write_columns(path: Path, columns: Columns) -> None:
     """Frames become `group/name`, and matrices `group/0`, `group/1`. None is left out."""
-    flat = {}
+    flat: Columns = {}
     for group, values in columns.items():
         if isinstance(values, pd.DataFrame):
             flat |= {f"{group}/{name}": pa.array(column) for name, column in values.items()}

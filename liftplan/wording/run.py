@@ -38,7 +38,13 @@ def _forecast(summary: Summary) -> str:
 
 def _money_notes(summary: Summary) -> str:
     planned, bill = summary["planned"], summary["bill"]
-    notes = []
+    notes, outcomes = [], summary["outcomes"]
+    if outcomes["lower_is_better"]:
+        notes.append(f"Extra revenue here means a fall in {outcomes['revenue']}.")
+    if outcomes["converted_when"] is not None:
+        notes.append(
+            f"A conversion means {outcomes['conversion']} is {outcomes['converted_when']}."
+        )
     if (lower := figure(bill["lower"])) != (upper := figure(bill["upper"])):
         notes.append(f"The real bill should fall between {lower} and {upper}.")
     if planned["face_value"]:

@@ -85,7 +85,7 @@ def _segment_limit(segment: Segment, menu: Menu, labels: SegmentLabels) -> Segme
         if label != menu.control and label not in menu.labels:
             return None  # A withdrawn offer takes its limits with it.
         offer = NO_OFFER if label == menu.control else menu.labels.index(label)
-    return SegmentLimit(**(segment.model_dump() | {"value": value, "offer": offer}))
+    return SegmentLimit(value=value, offer=offer, **segment.model_dump(exclude={"value", "offer"}))
 
 
 def _spelled_as(label: str, known: Sequence[str]) -> str | None:

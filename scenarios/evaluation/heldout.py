@@ -22,7 +22,12 @@ QUANTITIES = ("conversions", "revenue", "spend", "profit")
 _TOTAL_WIDENING = 1.05
 _DIFFERENCE_WIDENING = 1.2
 
-RowScores = dict[str, np.ndarray]  # by quantity: one score per history row
+# Each arm's variance counts this many conversions beyond those seen, as Agresti and Coull's does.
+_UNSEEN_CONVERSIONS = 2
+
+# By quantity, one score per history row. Also "planned_spend", and "leverage": how much a row's
+# own outcome counts.
+RowScores = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class HeldOut:
             own = {name: _dot(shares, values) for name, values in fold.scores.worth.known().items()}
             # The list's predicted spend is known, so only a row's surprise is uncertain.
             predicted = _dot(shares, fold.priced.worth.spend)
+            own["leverage"] = _dot(shares, fold.scores.leverage)
             own["planned_spend"] = np.full(len(predicted), predicted @ fold.weight / self.customers)
             known = predicted - own["planned_spend"]
             own["spend"] -= known
@@ -83,9 +89,9 @@ class HeldOut:
             name: self.total(scores[name]) if name in scores else UNKNOWN for name in QUANTITIES
         }
         has_roi = "profit" in scores and found["spend"].estimate > 0
-        return found | {
-            "roi": self.ratio(scores["profit"], scores["spend"]) if has_roi else UNKNOWN
-        }
+        found["roi"] = self.ratio(scores["profit"], scores["spend"]) if has_roi else UNKNOWN
+        factor = self._scarcity(scores, found["conversions"])
+        return {name: total.widened(factor) for name, total in found.items()}
 
     def campaign_noise(
         self, policy: list[np.ndarray], variance: Callable[[OfferScores], np.ndarray]
@@ -96,6 +102,16 @@ class HeldOut:
             for fold, shares in zip(self.folds, policy, strict=True)
         )
         return float(np.sqrt(max(sum(by_fold), 0) / len(self.folds)))
+
+    def _scarcity(self, scores: RowScores, conversions: Estimate) -> float:
+        """How much wider ranges must be where an arm happens to have few conversions or none."""
+        if not conversions.error > 0:
+            return 1
+        arm = self.past.trial.arm
+        influence = np.square(self.past.weight * scores["leverage"])
+        counted = np.maximum(np.bincount(arm, influence > 0), 1)
+        unseen = _UNSEEN_CONVERSIONS * np.sum(np.bincount(arm, influence) / counted)
+        return float(np.sqrt(1 + unseen / conversions.error**2))
 
     def _sum(self, scores: np.ndarray, level: float) -> Estimate:
         past = self.past

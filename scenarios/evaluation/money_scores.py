@@ -30,6 +30,7 @@ class OfferScores:
 
     worth: money.Worth
     exposure: np.ndarray  # how many customers given the offer this row stands for
+    leverage: np.ndarray  # the weight of this row's own outcome in its score
     paid_surprise: np.ndarray
     earned_surprise: np.ndarray  # m × 1
     redemption_variance: np.ndarray
@@ -91,6 +92,7 @@ def score_offers(
             menu, rows, effects.get("conversion"), effects.get("revenue"), paid_score
         ),
         exposure=exposure.astype(np.float32),
+        leverage=(exposure - ((arm == 0) / observed.propensity[own])[:, None]).astype(np.float32),
         paid_surprise=paid_surprise.astype(np.float32),
         earned_surprise=np.zeros((len(arm), 1)) if earned is None else earned,
         redemption_variance=redemption_variance.astype(np.float32),

@@ -32,10 +32,11 @@ def budget_curve(plan: Plan, budgets: list[float] | None = None, points: int = 1
     problem, limits = setting.problem(), replace(plan.limits, budget=None, target=None)
     if budgets is None:
         budgets = _grid(plan.solution.spend, relax(problem, limits).spend, points)
-    solved = [point for point in frontier(problem, limits, sorted(set(budgets))) if point.feasible]
     records: list[dict[str, Any]] = []
     previous: RowScores | None = None
-    for point in solved:
+    for point in frontier(problem, limits, sorted(set(budgets))):
+        if point.counts is None:
+            continue
         scores = setting.held_out.row_scores(fold_plans(setting, limits, point))
         profit = np.nan if point.profit is None else point.profit
         step = _return(setting.held_out, objective, previous, scores) if previous else UNKNOWN

@@ -85,14 +85,22 @@ class Plan:
 
 
 def make_plan(setting: Setting) -> Plan:
-    problem, time_limit = setting.problem(), setting.campaign.plan.time_limit
+    problem, spec = setting.problem(), setting.campaign.plan
 
     def within(limits: Limits, *notes: str) -> Plan:
-        return Plan(setting, limits, solve(problem, limits, time_limit), notes)
+        return Plan(setting, limits, solve(problem, limits, spec.time_limit), notes)
 
     asked = setting.limits
-    plan = within(asked)
-    if (confidence := setting.campaign.plan.confidence) is not None:
+    try:
+        plan = within(asked)
+    except Infeasible as error:
+        if keys := [key for key in ("pinned", "explore", "holdout") if getattr(spec, key)]:
+            cause = (
+                f"{error} Some customers are fixed in advance, by plan.{' and plan.'.join(keys)}."
+            )
+            raise Infeasible(cause, error.nearest) from None
+        raise
+    if (confidence := spec.confidence) is not None:
         for _ in range(_MARGIN_ROUNDS):
             limits = _with_margin(asked, plan, float(ndtri(confidence)))
             if limits == plan.limits:

@@ -19,6 +19,7 @@ from scenarios.planning.scored import Part
 from scenarios.planning.whatif import break_even
 
 Summary = dict[str, Any]
+_OUTCOME_KEYS = {"conversion", "converted_when", "revenue", "lower_is_better"}
 
 
 def summarize(plan: Plan) -> Summary:
@@ -38,6 +39,7 @@ def summarize(plan: Plan) -> Summary:
             "customers": study.customers,
             "objective": menu.objective,
             "control": menu.control,
+            "outcomes": menu.campaign.data.model_dump(include=_OUTCOME_KEYS),
             "offers": {menu.control: study.customers - sum(counts.values()), **counts},
             "planned": plan.planned,
             "expected": plan.expected,

@@ -46,7 +46,7 @@ def whatif(
     }
     menus = {name: Menu.of(campaign, setting.study.tested) for name, campaign in campaigns.items()}
     known = base.setting.menu.warnings()
-    records = {}
+    records: dict[str, dict[str, Any]] = {}
     # Scenarios that share their money run one after the other, and are priced once.
     for name in sorted(campaigns, key=lambda name: pricing_key(campaigns[name])):
         progress("Trying scenarios", len(records), len(campaigns))

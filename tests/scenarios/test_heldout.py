@@ -137,3 +137,12 @@ def test_an_amount_alone_has_no_conversions():
     assert result.summary["planned"]["conversions"] is None
     assert result.targets["incremental_conversions"].isna().all()
     assert result.summary["expected"]["revenue"]["lower"] > 0
+
+
+def test_a_control_with_no_conversions_gives_a_wide_range():
+    # 0 of 150 against 60 of 6,000 is no evidence of a gain: Fisher's exact test gives 0.4.
+    history = pd.DataFrame({"offer": ["none"] * 150 + ["mail"] * 6000})
+    history["bought"] = history.index >= len(history) - 60
+    data = {"history": history, "control": "none", "conversion": "bought"}
+    summary = liftplan.run({"data": data, "offers": {"mail": {}}}).summary
+    assert summary["baselines"]["everyone"]["mail"]["conversions"]["lower"] < 0
