@@ -1,5 +1,6 @@
 """Spend, profit and face value, defined once for predictions, held-out scores and read-outs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,8 +51,8 @@ def worth(
     discount_paid: np.ndarray,
 ) -> Worth:
     """Put money on m × K effects, whether they are predictions or held-out scores."""
-    send_costs = np.broadcast_arrays(*(number(item.offer.send_cost, rows) for item in menu.items))
-    spend = discount_paid + np.stack(send_costs, axis=-1)
+    send_costs = [number(item.offer.send_cost, rows) for item in menu.items]
+    spend = discount_paid + _by_offer(send_costs, rows)
     revenue = _revenue(menu, rows, conversions, revenue)
     earned = earnings(menu, rows, conversions, revenue)
     return Worth(conversions, revenue, spend, None if earned is None else earned - spend)
@@ -89,24 +90,20 @@ def levels(response: Response) -> np.ndarray:
 
 def coupons(menu: Menu, rows: Rows, predictions: Predictions) -> Coupons:
     """Apply each offer's terms to each customer's spread of order values."""
-    shape = predictions.supported.shape
-    paid, face_value = np.zeros(shape), np.zeros(shape)
     orders = mean_orders(menu, rows, predictions)
+    paid, face_values = [], []
     for column, item in enumerate(menu.items):
-        offer, order = item.offer, orders[:, column]
-        if not offer.has_discount:
-            continue
-        spread = _order_spread(menu, item)
-        paid[:, column] = discount(offer, rows, order, spread)
+        offer, order, spread = item.offer, orders[:, column], _order_spread(menu, item)
+        paid.append(discount(offer, rows, order, spread))
         if offer.percent_off is None:
-            face_value[:, column] = rate_and_cap(offer, rows)[1]
+            face_values.append(rate_and_cap(offer, rows)[1])
         elif offer.min_spend:
             unconditional = offer.model_copy(update={"min_spend": None})
-            face_value[:, column] = discount(unconditional, rows, order, spread)
+            face_values.append(discount(unconditional, rows, order, spread))
         else:
-            face_value[:, column] = paid[:, column]
-    shares = np.broadcast_arrays(*(redemption(menu, item, rows) for item in menu.items))
-    return Coupons(paid, np.broadcast_to(np.stack(shares, axis=-1), shape), face_value)
+            face_values.append(paid[-1])
+    shares = [redemption(menu, item, rows) for item in menu.items]
+    return Coupons(*(_by_offer(terms, rows) for terms in (paid, shares, face_values)))
 
 
 def mean_orders(menu: Menu, rows: Rows, predictions: Predictions) -> np.ndarray:
@@ -204,3 +201,9 @@ def _revenue(
 
 def _per_row(term: float | str, rows: Rows) -> np.ndarray:
     return np.reshape(number(term, rows), (-1, 1))
+
+
+def _by_offer(terms: Sequence[np.ndarray | float], rows: Rows) -> np.ndarray:
+    """m × K. Terms that are the same for every customer take no memory."""
+    stacked = np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float64)
+    return np.broadcast_to(stacked, (len(rows.ids), len(terms)))

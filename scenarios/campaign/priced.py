@@ -22,6 +22,7 @@ class Priced:
 
     worth: money.Worth
     face_value: np.ndarray
+    caps_face_value: bool
     spend_regardless: np.ndarray  # what the offer would cost if it changed nobody's mind
     likelihood: np.ndarray  # m: the outcome with no offer
     eligible: np.ndarray  # allowed by the spec and supported by the history
@@ -36,7 +37,7 @@ class Priced:
             cost=self.worth.spend,
             profit=self.worth.profit,
             conversions=self.worth.conversions,
-            face_value=self.face_value,
+            face_value=self.face_value if self.caps_face_value else None,
             eligible=None if self.eligible.all() else self.eligible,
             pinned=self.pinned if self.pinned.max(initial=FREE) > FREE else None,
             segments=self.segments,
@@ -67,6 +68,7 @@ def price(
     return Priced(
         worth=worth,
         face_value=coupons.face_value,
+        caps_face_value=menu.campaign.plan.max_face_value is not None,
         spend_regardless=regardless.astype(np.float32),
         likelihood=response.baseline.astype(np.float32),
         eligible=allowed & predictions.supported,

@@ -195,7 +195,7 @@ def _totals(
 
     conversions, revenue = gain("conversion"), gain("revenue")
     worth = money.worth(menu, rows, conversions, revenue, paid[:, None])
-    spend = treated * chosen(np.broadcast_to(worth.spend, (len(offer), len(menu.items))), offer)
+    spend = treated * chosen(worth.spend, offer)
     if followed:
         spend = np.full(len(spend), spend.mean())  # The bill is a fact, not an estimate.
     earned = money.earnings(menu, rows, conversions, revenue)

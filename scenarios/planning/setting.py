@@ -25,7 +25,6 @@ _LIMIT_KEYS = {
     "min_roi",
     "confidence",
     "max_contacts",
-    "max_face_value",
     "max_cost_per_conversion",
     "target",
     "time_limit",
@@ -110,6 +109,7 @@ def _labels_in(
 def pricing_key(campaign: Campaign) -> str:
     """Equal for two specs that put the same numbers on every customer."""
     plan = campaign.plan.model_dump(exclude=_LIMIT_KEYS)
+    plan["max_face_value"] = plan["max_face_value"] is not None
     plan["segments"] = sorted({segment["column"] for segment in plan["segments"]} - {None})
     offers = {
         label: offer.model_dump(exclude={"stock"}) for label, offer in campaign.offers.items()
