@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import is_text
-from scenarios.campaign.tables.formulas import escape, text_buffers
+from scenarios.campaign.tables.formulas import escape
+from scenarios.campaign.tables.raw_text import holds_any
 
 XLSX_ROWS = 1_048_575  # a sheet's rows, less the header
 _XLSX_DIGITS = 15
@@ -243,7 +244,5 @@ def _guarded(cells: pa.ChunkedArray) -> tuple[Any, bool, bool]:
         return pc.if_else(pc.is_nan(cells), None, cells), False, False
     if pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
         return cells, False, False
-    texts = _texts(cells).combine_chunks()
-    escaped = escape(texts)
-    data = text_buffers(escaped)[1].tobytes() if len(texts) else b""
-    return escaped, escaped is not texts, any(mark in data for mark in b',"\r\n')
+    escaped = escape(texts := _texts(cells))
+    return escaped, escaped is not texts, holds_any(escaped, b',"\r\n')

@@ -1,7 +1,7 @@
 """Rows as they came from any kind of table, with what is needed to name a cell in a message."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.bounds import MAX_CELL_LENGTH
-from scenarios.campaign.tables.formulas import text_buffers
+from scenarios.campaign.tables.raw_text import longest, single_letters
 from scenarios.campaign.tables.spelling import counted, quoted
 
 LARGEST_EXACT_WHOLE = 2.0**53
@@ -117,7 +117,7 @@ class Column:
 
     def _encode(self) -> tuple[np.ndarray, pa.Array]:
         cells = self.cells if is_number(self.cells.type) else self.text()
-        if len(cells) > _FEW_ROWS and is_text(cells.type) and (found := _single_letters(cells)):
+        if len(cells) > _FEW_ROWS and is_text(cells.type) and (found := single_letters(cells)):
             return found
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         if not len(encoded):
@@ -160,17 +160,13 @@ class Column:
             )
 
 
-def _single_letters(cells: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array] | None:
-    """For a column such as 0 and 1, whose bytes can serve as codes with no hashing."""
-    if longest(cells[:100]) != 1 or cells.null_count:
-        return None
-    buffers = [text_buffers(chunk) for chunk in cells.chunks if len(chunk)]
-    if any((np.diff(starts) != 1).any() for starts, _ in buffers):
-        return None
-    letters = b"".join(data[starts[0] : starts[-1]].tobytes() for starts, data in buffers)
-    found = bytes(letter for letter in range(128) if letter in letters)
-    codes = letters.translate(bytes.maketrans(found, bytes(range(len(found)))))
-    return np.frombuffer(codes, np.int8), pa.array(list(found.decode()))
+def joined(blocks: Sequence[Block]) -> Block:
+    return replace(
+        blocks[0],
+        table=pa.concat_tables([block.table for block in blocks]),
+        rows=np.concatenate([block.rows for block in blocks]),
+        dropped=sum((block.dropped for block in blocks), Counter[str]()),
+    )
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -179,11 +175,6 @@ def is_text(kind: pa.DataType) -> bool:
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_boolean(kind)
-
-
-def longest(cells: pa.ChunkedArray) -> int:
-    """The bytes in the longest text."""
-    return pc.max(pc.binary_length(cells)).as_py() or 0
 
 
 def marks(condition: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from scenarios.campaign.tables.cells import Column, is_text, marks
 from scenarios.campaign.tables.numbers import empty_texts, plain_numbers, without_codes
+from scenarios.campaign.tables.raw_text import longest
 
 _EPOCH = date(1970, 1, 1)
 _SPREADSHEET_EPOCH = (date(1899, 12, 30) - _EPOCH).days
@@ -26,6 +27,7 @@ _DATE_NAME = re.compile(
     re.IGNORECASE,
 )
 _FIRST_SERIAL, _LAST_SERIAL = 29_221, 54_789  # the years 1980 to 2049
+_ISO_LENGTH = len("2024-01-31")
 _ORDERS = ("ymd", "dmy", "mdy")
 
 
@@ -39,7 +41,9 @@ def is_date_type(kind: pa.DataType) -> bool:
 
 def begin_with_iso_dates(column: Column) -> bool:
     first = column.cells[:100].drop_null().to_pylist() if is_text(column.cells.type) else []
-    return bool(first) and all(re.fullmatch(r"\d{4}-\d\d-\d\d", text) for text in first)
+    return bool(first) and all(
+        re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?", text) for text in first
+    )
 
 
 def look_like_dates(texts: pa.Array) -> np.ndarray:
@@ -62,7 +66,7 @@ def read_dates(column: Column, usual_order: str | None = None) -> tuple[np.ndarr
     cells = column.cells
     if begin_with_iso_dates(column):
         with suppress(pa.ArrowInvalid):
-            cells = cells.cast(pa.date32())
+            cells = _iso_days(cells)
     if is_date_type(cells.type):
         if pa.types.is_timestamp(cells.type) and cells.type.tz:
             cells = pc.local_timestamp(cells)
@@ -75,6 +79,12 @@ def read_dates(column: Column, usual_order: str | None = None) -> tuple[np.ndarr
     if (numbers := plain_numbers(column)) is not None:
         return _numbered_days(column, without_codes(column, numbers)), None
     return _written_days(column, usual_order)
+
+
+def _iso_days(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if longest(cells) > _ISO_LENGTH:
+        cells = pc.utf8_slice_codeunits(cells, 0, _ISO_LENGTH)
+    return cells.cast(pa.date32())
 
 
 def _numbered_days(column: Column, numbers: np.ndarray) -> np.ndarray:

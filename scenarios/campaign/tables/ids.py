@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scenarios.campaign.tables.cells import Column, marks
-from scenarios.campaign.tables.formulas import text_buffers, unescape
+from scenarios.campaign.tables.formulas import unescape
+from scenarios.campaign.tables.raw_text import Texts, chunk_bytes, lowest_byte
 
 _SPACES = " \u00a0\u3000\ufeff\x00"
 _ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
@@ -16,17 +17,14 @@ _KEPT_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.ui
 
 
 def unescaped(column: Column, texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not column.notation.escaped:
-        return texts
-    return pa.chunked_array([unescape(chunk) for chunk in texts.chunks], texts.type)
+    return unescape(texts) if column.notation.escaped else texts
 
 
 def read_ids(column: Column) -> pa.ChunkedArray:
     """The text that went in, less stray spaces and the apostrophe that guards a formula."""
     ids = column.text()
-    # Spaces, apostrophes, plus signs and, as signed bytes, all but ASCII lie below the hyphen.
-    data = (text_buffers(chunk)[1].view(np.int8) for chunk in ids.chunks if len(chunk))
-    if any(some.min(initial=127) < ord("-") for some in data):
+    # Spaces, apostrophes and plus signs all come before the hyphen.
+    if lowest_byte(ids) < ord("-"):
         ids = unescaped(column, pc.utf8_trim(ids, _SPACES))
         column.refuse(
             marks(pc.match_substring_regex(ids, _ROUNDED)),
@@ -47,13 +45,12 @@ def row_numbers(first: int, count: int) -> pa.ChunkedArray:
     )
 
 
-def hash_ids(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def hash_ids(ids: Texts) -> np.ndarray:
     """64 well-mixed bits for each text. Stored runs depend on these values: do not change them."""
-    chunks = ids.chunks if isinstance(ids, pa.ChunkedArray) else [ids]
     hashes = [
-        _hash_chunk(chunk[start : start + _HASH_ROWS])
-        for chunk in chunks
-        for start in range(0, len(chunk), _HASH_ROWS)
+        _hash_texts(offsets[start : start + _HASH_ROWS + 1], data)
+        for offsets, data in chunk_bytes(ids)
+        for start in range(0, len(offsets) - 1, _HASH_ROWS)
     ]
     return np.concatenate([np.empty(0, dtype=np.uint64), *hashes])
 
@@ -64,8 +61,7 @@ def repeated_hashes(hashes: Sequence[np.ndarray]) -> np.ndarray:
     return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
 
 
-def _hash_chunk(texts: pa.Array) -> np.ndarray:
-    offsets, data = text_buffers(texts)
+def _hash_texts(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
     padded = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(8, dtype=np.uint8)])
     # The eight bytes that start at each byte, as one number.
     words = np.ndarray(len(padded) - 7, dtype="<u8", buffer=padded, strides=(1,))

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from scenarios.campaign.tables.bounds import MAX_TITLE_ROWS
-from scenarios.campaign.tables.cells import Block, as_text, is_text, marks, object_text
+from scenarios.campaign.tables.cells import Block, as_text, is_text, joined, marks, object_text
 from scenarios.campaign.tables.numbers import Numerals
 from scenarios.campaign.tables.spelling import name_key, tidy
 
@@ -64,9 +63,7 @@ def body(blocks: Iterable[Block], header: Sequence[str]) -> Iterator[Block]:
             yield held
             held, alone = block, False
         else:
-            table = pa.concat_tables([held.table, block.table])
-            rows, dropped = np.concatenate([held.rows, block.rows]), held.dropped + block.dropped
-            held = replace(held, table=table, rows=rows, dropped=dropped)
+            held = joined([held, block])
     if held is not None:
         yield without_footer(held, check_sums=alone)
 

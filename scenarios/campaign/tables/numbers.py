@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from scenarios.campaign.tables.cells import Column, is_number, is_text, marks
 from scenarios.campaign.tables.labels import NULL_KEYS, NULL_WORDS
+from scenarios.campaign.tables.raw_text import holds_any
 from scenarios.campaign.tables.spelling import label_key
 
 _CURRENCY = (
@@ -17,9 +18,11 @@ _CURRENCY = (
 )
 # Excel on Japanese Windows saves the yen sign as the byte that others read as a backslash.
 _SIGNS = rf"(?P<unit>{_CURRENCY}|^-?\\)"
+_PERCENT = r"^% ?([^eE]+)$|^([^eE%]*[^eE% ]) ?%(\)?)$"
+_SIGNED = r"^(?:'?[-+▲△] ?(.*)|\((.*)\)|(.*\d)-)$"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _WITH_MARK = {
-    mark: (rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:{groups}))(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$")
+    mark: rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:{groups}))(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
     for mark, groups in {
         ".": r"(?:,\d\d)*(?:,\d{3})+|(?:[ '’]\d{3})+",  # the pairs are India's lakh and crore
         ",": r"(?:\.\d{3})+|(?:[ '’]\d{3})+",
@@ -41,21 +44,20 @@ class Numerals:
 
     @classmethod
     def of(cls, texts: pa.Array) -> "Numerals":
-        text = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
-        text = pc.replace_substring_regex(text, "[−–]", "-")
-        currency = pc.struct_field(pc.extract_regex(text, _SIGNS), "unit")
-        if currency.null_count < len(currency):
-            text = pc.replace_substring_regex(
-                text, rf"^(-?)\\| ?(?:{_CURRENCY}) ?", r"\1", max_replacements=1
-            )
-        percent = marks(pc.match_substring(text, "%"))
-        text = pc.replace_substring_regex(
-            text, r"^% ?([^eE]+)$|^([^eE%]*[^eE% ]) ?%(\)?)$", r"\1\2\3"
-        )
+        text = pc.utf8_trim_whitespace(texts)
+        if not pc.all(pc.string_is_ascii(text)).as_py():
+            text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[−–]", "-")
+        currency = pa.nulls(len(text), text.type)
+        if marks(pc.match_substring_regex(text, _SIGNS)).any():
+            currency = pc.struct_field(pc.extract_regex(text, _SIGNS), "unit")
+            sign = rf"^(-?)\\| ?(?:{_CURRENCY}) ?"
+            text = pc.replace_substring_regex(text, sign, r"\1", max_replacements=1)
+        if (percent := marks(pc.match_substring(text, "%"))).any():
+            text = pc.replace_substring_regex(text, _PERCENT, r"\1\2\3")
         negative = marks(pc.match_substring_regex(text, r"^[-▲△]|^\(.*\)$|\d-$"))
-        digits = pc.replace_substring_regex(
-            text, r"^(?:'?[-+▲△] ?(.*)|\((.*)\)|(.*\d)-)$", r"\1\2\3"
-        )
+        signed = marks(pc.match_substring_regex(text, _SIGNED))
+        unsigned = pc.replace_substring_regex(text.filter(signed), _SIGNED, r"\1\2\3")
+        digits = pc.replace_with_mask(text, signed, unsigned)
         fits = {m: marks(pc.match_substring_regex(digits, _WITH_MARK[m])) for m in _WITH_MARK}
         return cls(digits, negative, percent, currency, fits)
 
@@ -88,7 +90,7 @@ def decimal_marks_shown(columns: Iterable[pa.Array]) -> set[str]:
     """The decimal marks that some column of numbers can only be read with."""
     shown = set()
     for texts in columns:
-        filled = texts.drop_null()
+        filled = pc.unique(texts.drop_null())
         marked = marks(pc.match_substring_regex(filled, r"\d[.,]\d"))
         if marked.any():
             numerals = Numerals.of(filled)
@@ -112,18 +114,19 @@ def plain_numbers(column: Column) -> np.ndarray | None:
         return cells.to_numpy() / np.timedelta64(1, "D")
     if is_number(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_null(cells.type):
         return cells.cast(pa.float64(), safe=False).to_numpy()
-    cells = column.text()
-    values = _cast(cells)
-    if values is None:
-        nulls = pa.array(["", *NULL_WORDS, *notation.missing], cells.type)
-        if _cast(_blanked(cells[:100], nulls)) is None:
+    cells, mark = column.text(), notation.decimal or notation.likely_decimal
+    if is_text(column.cells.type) and mark != ".":
+        if holds_any(cells, b"."):
             return None
-        if (values := _cast(_blanked(cells, nulls))) is None:
-            return None
+        if mark == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+    if (values := _cast(cells)) is not None:
+        return values
+    nulls = pa.array(["", *NULL_WORDS, *notation.missing], cells.type)
+    if _cast(_blanked(cells[:100], nulls)) is None:
+        return None
+    if (values := _cast(_blanked(cells, nulls))) is not None:
         _note_null_words(column, pc.sum(pc.is_in(cells, _undeclared_null_words(column))).as_py())
-    points_are_decimal = (notation.decimal or notation.likely_decimal) == "."
-    if is_text(column.cells.type) and not points_are_decimal:
-        return None if pc.any(pc.match_substring(cells, ".")).as_py() else values
     return values
 
 

@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import json
+import subprocess
+import sys
 from datetime import date, timedelta
 
 import numpy as np
@@ -15,6 +17,7 @@ import xlsxwriter
 
 from scenarios.campaign.customers import customer_parts
 from scenarios.campaign.history import read_history
+from scenarios.campaign.tables import lines
 
 SENT = date(2024, 7, 1)
 FEATURES = ["past_spend", "open_rate", "last_order", "home_town", "member"]
@@ -230,6 +233,30 @@ def test_a_broken_file_is_refused_with_its_cause(reader, text, cause):
 def test_a_file_that_is_not_what_its_name_says_is_refused_by_name(reader, trial, suffix):
     path = reader.file(trial, suffix)
     assert path.name in reader.refusal(reader.history, path)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_quoted_line_breaks_survive_wherever_a_chunk_ends(reader, monkeypatch, seed):
+    draw = np.random.default_rng(seed)
+    monkeypatch.setattr(lines, "_CHUNK_BYTES", int(draw.integers(150, 400)))
+    pieces = ["a", "b c", '"', "\n", "\n\n", "é"]
+    notes = [["x" + "".join(draw.choice(pieces, 4)) for _ in range(4)] for _ in range(200)]
+    table = pd.DataFrame(notes, columns=list("abcd"))
+    text = table.to_csv(index=False, lineterminator=["\n", "\r\n"][seed % 2])
+    campaign = reader.campaign(None, customers=reader.file(text), keep=list(table))
+    (load,) = customer_parts(campaign, None)
+    assert load().keep.to_numpy().tolist() == notes
+
+
+def test_a_process_can_exit_with_a_long_file_half_read(reader):
+    path = reader.file(("id,town\n" + "12345678901234567890,東京\n" * 1_500_000).encode("cp932"))
+    script = f"""
+from pathlib import Path
+from scenarios.campaign.tables.delimited import Delimited
+parts = Delimited(Path({str(path)!r}), "cp932", ["id"]).parts({{"id": 0}})
+next(parts)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 
 
 def test_a_cut_off_archive_is_refused(reader, trial):
