@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from liftplan.explanation import Explanation
 from liftplan.files import exports
 from liftplan.files.folder import staged
 from liftplan.files.run_files import USUAL_FILES, write_run
@@ -56,6 +57,9 @@ class Result:
     def __repr__(self) -> str:
         return describe_run(self.summary)
 
+    def _repr_html_(self) -> str:
+        return self.explanation.summary_html()
+
     @property
     def campaign(self) -> Campaign:
         return self._decision.menu.campaign
@@ -70,6 +74,11 @@ class Result:
     def effects(self) -> pd.DataFrame:
         """As effects.parquet: a row for each customer, outcome and offer."""
         return as_frame(exports.effects_of(self._decision.menu, p) for p in self._study.parts)
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        """Rules, drivers and checks as DataFrames, and the report's charts as plotly figures."""
+        return Explanation(self._plan, self.summary)
 
     def plan(self, changes: Changes | None = None, **limits: Any) -> "Result":
         """Plan again: `plan(budget=8000)` or `plan({"economics.margin": 0.3})`."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from liftplan.explanation import Explanation
 from liftplan.files import exports, store
 from liftplan.files.folder import Staging
 from liftplan.files.writers import check_xlsx_rows
@@ -15,7 +16,7 @@ from scenarios.planning.study import Progress
 from scenarios.planning.summary import Summary
 
 # Checked before the fit, so that a clash with a user's file costs no wait.
-USUAL_FILES = ("targets.csv", "effects.parquet", "summary.json", "report.html")
+USUAL_FILES = ("targets.csv", "effects.parquet", "summary.json", "report.html", "rules.sql")
 
 
 def write_run(staging: Staging, plan: Plan, summary: Summary, progress: Progress) -> Summary:
@@ -46,9 +47,15 @@ def write_run(staging: Staging, plan: Plan, summary: Summary, progress: Progress
         blocks = tables("Writing the effects", partial(exports.effects_of, menu))
         exports.write_effects(public / "effects.parquet", blocks)
 
+    def write_report() -> None:
+        progress("Writing the report", 0, 1)
+        Explanation(plan, summary).write(public)
+        progress("Writing the report", 1, 1)
+
     if isinstance(workers, Threads):
-        workers.map(lambda job: job(), [write_targets, write_effects])
+        workers.map(lambda job: job(), [write_report, write_targets, write_effects])
     else:
+        write_report()
         progress("Writing the targets", 0, 1)
         exports.write_partitions(public, plan.decision, study.parts, choices, workers)
         store.write_study(staging.store, study, workers)

@@ -1,0 +1,121 @@
+"""What the offers do, and the four kinds of customer that they reach."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from liftplan.report import charts
+from liftplan.report.content import Block, Cell, Chart, Notes, Section, Table, View
+from liftplan.report.voice import Voice, capitalized, percent, range_of, range_text, range_texts
+from liftplan.wording.text import figure
+from scenarios.explain.findings import Findings
+from scenarios.explain.scales import SMALLEST_GROUP
+
+_MEANINGS = (
+    "Buy only with the offer",
+    "Buy either way",
+    "Do not buy either way",
+    "Buy only if left alone",
+)
+_COLOURS = (charts.TEAL, charts.AMBER, charts.GREY, charts.RED)
+
+
+def sections(findings: Findings, voice: Voice) -> Iterator[Section]:
+    table = findings.responses
+    ladders = [
+        _ladder(steps, name, voice)
+        for name, steps in table[table["ladder"] != ""].groupby("ladder")
+        if steps["amount"].nunique() > 1
+    ]
+    blocks = [_averages(table, voice, wide=not ladders)]
+    if ladders:
+        blocks.append(Chart("amounts", "Response by amount", ladders))
+    lead = "What each offer would do if it went to the whole list."
+    yield Section("offers", "Offers", lead, blocks)
+    if findings.kinds is not None and voice.summary["customers"] >= SMALLEST_GROUP:
+        yield _kinds(findings.kinds, voice)
+
+
+def _averages(table: pd.DataFrame, voice: Voice, wide: bool) -> Chart:
+    records = table.to_dict("records")
+    ranges = [range_of(record, "effect", voice.per) for record in records]
+    labels = [r["offer"] + (" (untested)" if r["model_based"] else "") for r in records]
+    best, sure = int(table["effect"].argmax()), int((table["effect_lower"] > 0).sum())
+    sentence = (
+        f"{labels[best]} has the highest estimate, {range_text(ranges[best])}, and {sure} of "
+        f"{len(table)} offers have a range that is wholly above zero."
+    )
+    if len(table) == 1:
+        sentence = f"{labels[0]} brings {range_text(ranges[0])} {voice.effect_unit}."
+    view = View(sentence, charts.bars(labels, ranges, range_texts(ranges)))
+    return Chart("responses", voice.effect_title, [view], wide)
+
+
+def _ladder(steps: pd.DataFrame, name: str, voice: Voice) -> View:
+    amounts, effects = steps["amount"], steps["effect"]
+    ranges = [range_of(record, "effect", voice.per) for record in steps.to_dict("records")]
+    whiskers = charts.whiskers(ranges, charts.INK)
+    traces = [
+        charts.line(amounts, effects * voice.per, charts.INK, "Everyone, checked", error_y=whiskers)
+    ]
+    for column, colour, label in (
+        ("contacted", charts.TEAL, "Contacted, predicted"),
+        ("left_alone", charts.GREY, "Left alone, predicted"),
+    ):
+        if steps[["contacted", "left_alone"]].notna().all(axis=None):
+            traces.append(charts.line(amounts, steps[column] * voice.per, colour, label))
+    across = charts.axis(capitalized(name), tickvals=list(amounts), showgrid=False)
+    plot = charts.plot(traces, across, charts.axis(voice.effect_title, rangemode="tozero"))
+    sentence = (
+        f"Going from {amounts.iloc[0]:g} to {amounts.iloc[-1]:g} takes the average effect from "
+        f"{voice.effect(effects.iloc[0])} to {voice.effect(effects.iloc[-1])}."
+    )
+    return View(sentence, plot, name)
+
+
+def _kinds(kinds: pd.DataFrame, voice: Voice) -> Section:
+    names, customers = [capitalized(kind) for kind in kinds["kind"]], voice.summary["customers"]
+    usual = voice.subject.menu.labels[voice.subject.offer(None)]
+
+    def shares(name: str, title: str, column: str, sentence: str) -> Chart:
+        values = kinds[column]
+        texts = [f"{figure(x, like=values.max())} · {percent(x / values.sum())}" for x in values]
+        return Chart(
+            name, title, [View(sentence, charts.bars(names, charts.exact(values), texts, _COLOURS))]
+        )
+
+    persuadable = kinds["customers"][0] / customers
+    sentence = (
+        f"An offer wins over at least {percent(persuadable)} of the list, on the predictions."
+    )
+    if persuadable < 0.005:
+        sentence = "On the predictions, an offer need win over only a very few of the list."
+    blocks: list[Block] = [shares("kinds", "How many of each", "customers", sentence)]
+    is_told = voice.contacts >= SMALLEST_GROUP
+    if is_told and (spend := kinds["spend"].sum()) > 0:
+        paid = [percent(share) for share in kinds["spend"] / spend]
+        sentence = (
+            f"Of the spend, {paid[0]} goes to persuadables, {paid[1]} to people who would buy "
+            f"anyway and {paid[2]} to people who will not buy."
+        )
+        blocks.append(shares("kinds_spend", "Where the money goes", "spend", sentence))
+    rows = [
+        [
+            Cell(name, meaning),
+            Cell(f"{kind['customers']:,.0f}"),
+            Cell(f"{kind['customers_lower']:,.0f} to {kind['customers_upper']:,.0f}"),
+            Cell(f"{kind['contacted']:,.0f}" if is_told else "-"),
+        ]
+        for name, meaning, kind in zip(names, _MEANINGS, kinds.to_dict("records"), strict=True)
+    ]
+    assumption = (
+        "The counts assume that, among customers who look alike, an offer does not both win some "
+        "and put others off. The bounds drop that assumption. Both take the predictions as they "
+        f"are, under the offer that each customer gets, or under {usual} for those who get none."
+    )
+    blocks += [
+        Table(["Kind", "Customers", "Bounds", "Contacted"], rows),
+        Notes([assumption], tone="key"),
+    ]
+    lead = "Nobody's kind can be seen, since nobody both gets an offer and goes without it."
+    return Section("kinds", "The four kinds of customer", lead, blocks)
