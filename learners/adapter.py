@@ -1,18 +1,21 @@
 """A named learner's effects, joined to the baselines, support and bounds that all share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from learners.contract import Learner, Predictions, Response, Scorer, Task, Trial
+from learners.contract import Learner, Predictions, Response, Scorer, Split, Task, Trial
 from learners.features import OneHot
-from learners.folds import assign_folds, clusters, weights
+from learners.folds import assign_folds, clusters, take, weights
 from learners.model import AutoModel, guarded
 from learners.nuisance import cross_fit
+from learners.prepared import Prepared
 
 _LEAST_RATE = 1e-6
+_SLOPES = 0.02, 2.0  # above zero, so that calibration keeps the learner's own ranking
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,14 @@ class Calibration:
     centre: np.ndarray
     level: np.ndarray
     slope: float
+
+    @classmethod
+    def of(cls, effect: np.ndarray, score: np.ndarray, weight: np.ndarray) -> "Calibration":
+        """The line through held-out effects and their doubly robust scores, each rows × offers."""
+        centre, level = (np.average(part, axis=0, weights=weight) for part in (effect, score))
+        spread = (weight @ (effect - centre) ** 2).sum()
+        slope = (weight @ ((effect - centre) * (score - level))).sum() / spread if spread else 1
+        return cls(centre, level, float(np.clip(slope, *_SLOPES)))
 
 
 @dataclass(frozen=True)
@@ -67,13 +78,10 @@ class NamedModel:
 
 
 def fit_named(
-    learner: Learner,
-    trial: Trial,
-    base: AutoModel,
-    propensity: np.ndarray,
-    seed: int,
-    with_errors: bool,
+    learner: Learner, prepared: Prepared, rows: np.ndarray, base: AutoModel
 ) -> NamedModel:
+    """Fit to the rows that `base` was fitted to."""
+    trial, seed = take(prepared.trial, rows), prepared.seed
     encoding = OneHot.learn(trial.features)
     adjust = np.empty((len(trial.arm), 0))
     if trial.adjust is not None and len(trial.adjust.columns):
@@ -92,12 +100,29 @@ def fit_named(
             weight=weights(trial),
             cluster=clusters(trial),
             fold=fold,
-            propensity=propensity,
+            propensity=prepared.assignment.propensity[rows],
             fitted=lambda: getattr(nuisances(), f"fitted_{outcome}"),
             seed=seed,
-            with_errors=with_errors,
+            with_errors=len(rows) == len(prepared.trial.arm),
         )
 
     outcomes = {"conversion": trial.conversion, "revenue": trial.revenue}
     scorers = {name: learner(task(name, y)) for name, y in outcomes.items() if y is not None}
     return NamedModel(base, encoding, scorers, {})
+
+
+def calibrated(model: NamedModel, trial: Trial, splits: Sequence[Split]) -> NamedModel:
+    """The model with its effects scaled to what held-out outcomes bear out."""
+    received = np.arange(len(trial.arm)), trial.arm
+    calibrations = {}
+    for outcome in model.scorers:
+        effects, scores = [], []
+        for split in splits:
+            levels = getattr(split, f"fitted_{outcome}").copy()
+            residual = getattr(trial, outcome) - levels[received]
+            levels[received] += residual / split.propensity[received]
+            scores.append(levels[:, 1:] - levels[:, :1])
+            effects.append(getattr(split.predictions, outcome).effect)
+        weight = np.tile(weights(trial), len(splits))
+        calibrations[outcome] = Calibration.of(np.vstack(effects), np.vstack(scores), weight)
+    return replace(model, calibrations=calibrations)

@@ -91,7 +91,7 @@ def _learn_chances(
     rows = np.sort(np.random.default_rng(seed).permutation(len(sample.arm))[:_MOST_ROWS])
     pooled, setup = (
         replace(sample, arm=np.zeros_like(sample.arm)),
-        Setup(Profiles.pooled(), seed, chains=2),
+        Setup(Profiles.pooled(), seed, chains=2, settled=1.5),
     )
 
     def against_the_rest(arm: int) -> Regression:

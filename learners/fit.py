@@ -1,22 +1,18 @@
 """Fitting a learner to a trial: the model alone, or with its held-out predictions."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from importlib import import_module
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from learners import checks
-from learners.adapter import fit_named
-from learners.assignment import Assignment, learn_assignment
+from learners.adapter import NamedModel, calibrated, fit_named
+from learners.cautions import cautions
 from learners.contract import Learned, Learner, Model, Predictions, Progress, Response, Split, Trial
-from learners.folds import FOLDS, assign_folds, take
-from learners.model import AutoModel, from_state
-from learners.outcomes import fit_outcomes, order_quantiles
-from learners.sample import Sample
-from learners.sparse.profiles import Profiles
-from learners.sparse.regression import Setup
+from learners.folds import FOLDS, repeats
+from learners.model import from_state
+from learners.nuisance import Nuisances
+from learners.prepared import Prepared
 from learners.threads import in_order, one_blas_thread
 
 
@@ -24,38 +20,41 @@ def fit(
     trial: Trial, learner: Any = "auto", seed: int = 0, progress: Progress | None = None
 ) -> Model:
     """The model alone. `learner` is a name, or an object that `learners.named` accepts."""
-    report = progress or _ignore
-    report(0, 1)
-    model, _ = fit_with_warnings(trial, learner, seed)
-    report(1, 1)
-    return model
+    named = _named(learner)
+    with one_blas_thread():
+        return _run([partial(_whole, Prepared.of(trial, seed), named)], named, progress)
 
 
 def fit_with_warnings(
     trial: Trial, learner: Any = "auto", seed: int = 0
 ) -> tuple[Model, tuple[str, ...]]:
     """The model, and what its user should know about the history."""
+    named = _named(learner)
     with one_blas_thread():
-        return _Fitter.of(trial, learner, seed).whole()
+        prepared = Prepared.of(trial, seed)
+        return _whole(prepared, named), cautions(prepared)
 
 
 def learn(
     trial: Trial, learner: Any = "auto", seed: int = 0, progress: Progress | None = None
 ) -> Learned:
     """The model, and every row's predictions from a model that never saw its fold's outcomes."""
-    report = progress or _ignore
-    folds = [assign_folds(trial, seed, repeat) for repeat in range(1)]
-    steps = 1 + FOLDS * len(folds)
-    report(0, steps)
+    named = _named(learner)
     with one_blas_thread():
-        fitter = _Fitter.of(trial, learner, seed)
-        splits = [fitter.blank_split(fold) for fold in folds]
-        jobs = [(split, number) for split in splits for number in range(FOLDS)]
-        # A named learner spreads its own work over the cores.
-        run = in_order if fitter.named is None else map
-        results = run(lambda job: fitter.hold_out(*job) if job else fitter.whole(), [None, *jobs])
-        (model, notes), *_ = _counted(results, report, steps)
-    return Learned(model, tuple(splits), notes)
+        prepared = Prepared.of(trial, seed)
+        jobs: list[Callable[[], Any]] = [partial(_whole, prepared, named)]
+        splits = []
+        for repeat in range(repeats(trial)):
+            nuisances, held_out = Nuisances.blank(prepared, repeat), _blank_predictions(trial)
+            splits.append(Split(predictions=held_out, **vars(nuisances)))
+            jobs += [
+                partial(_hold_out, prepared, named, nuisances, held_out, number)
+                for number in range(FOLDS)
+            ]
+        model = _run(jobs, named, progress)
+    if isinstance(model, NamedModel):
+        model = calibrated(model, trial, splits)
+    return Learned(model, tuple(splits), cautions(prepared))
 
 
 def restore(state: dict[str, Any]) -> Model:
@@ -63,94 +62,55 @@ def restore(state: dict[str, Any]) -> Model:
     return from_state(state)
 
 
-@dataclass(frozen=True)
-class _Fitter:
-    trial: Trial
-    named: Learner | None
-    seed: int
-    sample: Sample
-    assignment: Assignment
+def _named(learner: Any) -> Learner | None:
+    if isinstance(learner, str) and learner == "auto":
+        return None
+    from learners.named import lookup
 
-    @classmethod
-    def of(cls, trial: Trial, learner: Any, seed: int) -> "_Fitter":
-        named = None
-        if not (isinstance(learner, str) and learner == "auto"):
-            named = import_module("learners.named").lookup(learner)
-        checks.check(trial)
-        sample = Sample.of(trial)
-        return cls(trial, named, seed, sample, learn_assignment(trial, seed, sample))
+    return lookup(learner)
 
-    def whole(self) -> tuple[Model, tuple[str, ...]]:
-        """The model of every row, and what its user should know."""
-        rows = np.arange(len(self.trial.arm))
-        auto = self._auto(rows)
-        auto = replace(
-            auto, order_quantiles=order_quantiles(self.trial, self.sample, auto.outcomes)
-        )
-        notes = checks.warnings(self.trial, self.sample, self.assignment)
-        return self._model(auto, rows), tuple(notes)
 
-    def blank_split(self, fold: np.ndarray) -> Split:
-        rows, arms = self.assignment.propensity.shape
-        outcomes = (self.trial.conversion, self.trial.revenue)
-        conversion, revenue = (
-            None if y is None else Response(np.empty(rows), *np.empty((2, rows, arms - 1)))
-            for y in outcomes
-        )
-        predictions = Predictions(conversion, revenue, np.empty((rows, arms - 1), bool))
-        fitted = (None if y is None else np.empty((rows, arms)) for y in outcomes)
-        return Split(fold, predictions, self.assignment.propensity, *fitted)
+def _run(jobs: list[Callable[[], Any]], named: Learner | None, progress: Progress | None) -> Model:
+    """Run the jobs, and return what the first one gives."""
+    report = progress or (lambda done, total: None)
+    report(0, len(jobs))
+    # A named learner spreads its own work over the cores.
+    run = in_order if named is None else map
+    results = []
+    for result in run(lambda job: job(), jobs):
+        results.append(result)
+        report(len(results), len(jobs))
+    return results[0]
 
-    def hold_out(self, split: Split, number: int) -> None:
-        """Fill in one fold of a split, from the outcomes of the other folds."""
-        others, rows = np.flatnonzero(split.fold != number), np.flatnonzero(split.fold == number)
-        auto = self._auto(others)
-        codes = self.sample.codes.take(rows, axis=1)
-        if self.named is None:
-            part = auto.predict_codes(codes[: self.sample.observed])
+
+def _whole(prepared: Prepared, named: Learner | None) -> Model:
+    rows = np.arange(len(prepared.trial.arm))
+    auto = prepared.auto(rows)
+    return auto if named is None else fit_named(named, prepared, rows, auto)
+
+
+def _hold_out(
+    prepared: Prepared, named: Learner | None, nuisances: Nuisances, into: Predictions, number: int
+) -> None:
+    auto = nuisances.fill(prepared, number)
+    others, sample = np.flatnonzero(nuisances.fold != number), prepared.sample
+    model = None if named is None else fit_named(named, prepared, others, auto)
+    for rows in nuisances.blocks(number):
+        if model is None:
+            part = auto.predict_codes(sample.codes[: sample.observed].take(rows, axis=1))
         else:
-            part = self._model(auto, others).predict(self.trial.features.iloc[rows])
-        whole = split.predictions
-        whole.supported[rows] = part.supported
-        for into, response in ((whole.conversion, part.conversion), (whole.revenue, part.revenue)):
-            if into and response:
-                into.baseline[rows] = response.baseline
-                into.effect[rows], into.error[rows] = response.effect, response.error
-        targets = (split.fitted_conversion, split.fitted_revenue)
-        for target, fitted in zip(targets, auto.outcomes.fitted(codes), strict=True):
-            if target is not None:
-                target[rows] = fitted
-
-    def _auto(self, rows: np.ndarray) -> AutoModel:
-        setup = Setup(
-            Profiles.of(self.trial.arms, self.trial.terms),
-            self.seed,
-            self.assignment.confounders,
-            4 if len(rows) == len(self.trial.arm) else 2,
-        )
-        outcomes = fit_outcomes(self.trial, self.sample, rows, setup)
-        columns = self.sample.columns[: self.sample.observed]
-        return AutoModel(self.trial.arms, columns, outcomes, self.assignment.chances, None)
-
-    def _model(self, auto: AutoModel, rows: np.ndarray) -> Model:
-        if self.named is None:
-            return auto
-        propensity = self.assignment.propensity[rows]
-        return fit_named(
-            self.named,
-            take(self.trial, rows),
-            auto,
-            propensity,
-            self.seed,
-            len(rows) == len(self.trial.arm),
-        )
+            part = model.predict(prepared.trial.features.iloc[rows])
+        into.supported[rows] = part.supported
+        for whole, response in ((into.conversion, part.conversion), (into.revenue, part.revenue)):
+            if whole and response:
+                whole.baseline[rows] = response.baseline
+                whole.effect[rows], whole.error[rows] = response.effect, response.error
 
 
-def _counted(results: Iterable[Any], report: Progress, steps: int) -> Iterator[Any]:
-    for done, result in enumerate(results, 1):
-        report(done, steps)
-        yield result
-
-
-def _ignore(done: int, steps: int) -> None:
-    """Progress that nobody watches."""
+def _blank_predictions(trial: Trial) -> Predictions:
+    shape = len(trial.arm), len(trial.arms) - 1
+    conversion, revenue = (
+        None if y is None else Response(np.empty(shape[0]), np.empty(shape), np.empty(shape))
+        for y in (trial.conversion, trial.revenue)
+    )
+    return Predictions(conversion, revenue, np.empty(shape, bool))

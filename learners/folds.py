@@ -7,6 +7,7 @@ import numpy as np
 from learners.contract import Trial
 
 FOLDS = 5
+_THIN_EVENTS, _RARE = 1000, 0.05
 
 
 def assign_folds(trial: Trial, seed: int, repeat: int = 0) -> np.ndarray:
@@ -22,6 +23,13 @@ def assign_folds(trial: Trial, seed: int, repeat: int = 0) -> np.ndarray:
     dealt = np.empty(count, np.int8)
     dealt[np.lexsort([*keys, arm])] = np.arange(count) % FOLDS
     return dealt[cluster]
+
+
+def repeats(trial: Trial) -> int:
+    """How often to split. With rare events, one split's luck moves the held-out totals."""
+    outcome = trial.revenue if trial.conversion is None else trial.conversion
+    assert outcome is not None
+    return 3 if np.count_nonzero(outcome) < min(_THIN_EVENTS, _RARE * len(outcome)) else 1
 
 
 def clusters(trial: Trial) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Ladders: offers of one kind that differ in amount alone, and the amounts between their rungs."""
 
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 
 import numpy as np
 
 from learners.contract import LearningError, Predictions, Response, Terms
+
+_FALSE_FALL = 0.01  # the chance that a flat ladder is taken for a falling one
 
 
 def ladders(arms: Sequence[str], terms: Mapping[str, Terms]) -> list[dict[int, float]]:
@@ -52,6 +55,14 @@ def at_amount(
 
     supported = predictions.supported[:, [arm - 1 for arm in near]].all(axis=1, keepdims=True)
     return Predictions(between(predictions.conversion), between(predictions.revenue), supported)
+
+
+def falls(means: np.ndarray, variances: np.ndarray) -> bool:
+    """Whether some rung's mean is below an earlier one's, by more than chance allows."""
+    earlier, later = np.triu_indices(len(means), 1)
+    plainly = NormalDist().inv_cdf(1 - _FALSE_FALL / len(earlier))
+    drops = means[earlier] - means[later]
+    return bool((drops > plainly * np.sqrt(variances[earlier] + variances[later])).any())
 
 
 def never_falling(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from learners.features import Column, encode
 from learners.outcomes import Outcomes
 from learners.sparse.basis import Basis
 from learners.sparse.links import Link
-from learners.sparse.surface import Draws, Surface
+from learners.sparse.spread import Draws, Spread
+from learners.sparse.surface import Surface
 from learners.storage import from_json, to_json
 
 _FORMAT = 1
@@ -47,7 +48,8 @@ def from_state(state: dict[str, Any]) -> AutoModel:
         raise LearningError(problem)
     try:
         return from_json(
-            state["model"], (AutoModel, Column, Outcomes, Chances, Surface, Basis, Draws, Link)
+            state["model"],
+            (AutoModel, Column, Outcomes, Chances, Surface, Basis, Spread, Draws, Link),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise LearningError(problem) from error

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners.contract import Response, Trial
-from learners.ladder import ladders, never_falling
+from learners.ladder import never_falling
 from learners.sample import Sample
 from learners.sparse.regression import Setup, regress
 from learners.sparse.surface import Surface
@@ -33,9 +33,9 @@ class Outcomes:
                 conversion if self.gated_by_conversion else self.gate and self.gate.predict(codes)
             )
         if revenue and gate:
-            (size, size_error), (chance, chance_error) = revenue, gate
-            error = np.sqrt((size[1:] * chance_error) ** 2 + (chance[1:] * size_error) ** 2)
-            revenue = chance * size, error
+            (size, size_variance), (chance, chance_variance) = revenue, gate
+            variance = size[1:] ** 2 * chance_variance + chance[1:] ** 2 * size_variance
+            revenue = chance * size, variance
         return conversion and _response(*conversion), revenue and _response(*revenue)
 
     def fitted(self, codes: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -48,24 +48,28 @@ class Outcomes:
             return conversion, revenue * conversion
         return conversion, revenue * self.gate.levels(codes).T if self.gate else revenue
 
-    def _rising(self, levels: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _rising(self, levels: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for ladder in self.rising:
             arms = np.array(ladder)
             shaped = never_falling(levels[arms])
-            error[arms - 1] = np.sqrt(error[arms - 1] ** 2 + (shaped - levels[arms]) ** 2)
+            variance[arms - 1] += 2 * (shaped - levels[arms]) ** 2
             levels[arms] = shaped
-        return levels, error
+        return levels, variance
 
 
-def fit_outcomes(trial: Trial, sample: Sample, rows: np.ndarray, setup: Setup) -> Outcomes:
+def fit_outcomes(
+    trial: Trial,
+    sample: Sample,
+    rows: np.ndarray,
+    setup: Setup,
+    rising: tuple[tuple[int, ...], ...],
+) -> Outcomes:
     """Fit on some rows of the trial. The outcomes of the others are never read."""
     rows = rows[sample.weight[rows] > 0]
     conversion, revenue = trial.conversion, trial.revenue
-    rising: tuple[tuple[int, ...], ...] = ()
-    chance = None
-    if conversion is not None:
-        chance = regress(sample, rows, conversion, "logit", setup).surface
-        rising = rising_ladders(trial, rows)
+    chance = (
+        None if conversion is None else regress(sample, rows, conversion, "logit", setup).surface
+    )
     if revenue is None:
         return Outcomes(chance, None, None, False, rising)
     ordered = revenue[rows] != 0
@@ -89,10 +93,6 @@ def _order_size(sample: Sample, rows: np.ndarray, revenue: np.ndarray, setup: Se
 def _positive(amounts: np.ndarray) -> bool:
     """Negative amounts are few and small enough for every expected amount to be above zero."""
     return bool(np.minimum(amounts, 0).sum() > -0.2 * amounts.sum())
-
-
-def rising_ladders(trial: Trial, rows: np.ndarray) -> tuple[tuple[int, ...], ...]:
-    return tuple(tuple(ladder) for ladder in ladders(trial.arms, trial.terms))
 
 
 def order_quantiles(trial: Trial, sample: Sample, outcomes: Outcomes) -> np.ndarray | None:
@@ -128,6 +128,6 @@ def _slice_means(ascending: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return slices / slices.mean()
 
 
-def _response(levels: np.ndarray, error: np.ndarray) -> Response:
-    effect = np.subtract(levels[1:].T, levels[0][:, None], dtype=float, order="C")
-    return Response(levels[0].astype(float), effect, error.T.astype(float, order="C"))
+def _response(levels: np.ndarray, variance: np.ndarray) -> Response:
+    effect = np.subtract(levels[1:].T, levels[0][:, None], order="C")
+    return Response(levels[0].copy(), effect, np.sqrt(variance.T, order="C"))

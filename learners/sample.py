@@ -31,7 +31,8 @@ class Sample:
         arm = trial.arm.astype(np.intp)
         columns = features + adjust
         catalogue = Catalogue.of(columns, codes)
-        return cls(columns, len(features), codes, catalogue, arm, weights(trial), trial.cluster)
+        cluster = None if trial.cluster is None else trial.cluster.astype(np.intp)
+        return cls(columns, len(features), codes, catalogue, arm, weights(trial), cluster)
 
     def take(self, rows: np.ndarray) -> "Sample":
         """Some rows, by position. Cluster codes keep their values, and so may have gaps."""

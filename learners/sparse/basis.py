@@ -42,6 +42,10 @@ class Basis:
     def take(self, terms: np.ndarray) -> "Basis":
         return Basis(self.features[terms], self.tables[terms], self.centres[terms])
 
+    def joined(self, other: "Basis") -> "Basis":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Basis(*(np.concatenate(pair) for pair in pairs))
+
     def values(self, codes: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """Terms × rows."""
         start, stop, _ = rows.indices(codes.shape[1])

@@ -1,6 +1,6 @@
 """How a baseline and an effect, each a sum of terms, make an expected outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -57,12 +57,12 @@ class Link:
         gap = slope - outer_slope
         return Responded(level, slope, outer_slope + self.blend * gap, gap * effect)
 
-    def reblended(self, slope: float, information: float) -> "Link":
-        """With the blend's posterior mean, given the log evidence's shape at the present one."""
+    def likeliest_blend(self, slope: float, information: float) -> float:
+        """The blend's posterior mean, given the log evidence's shape at the present one."""
         change = _BLENDS - self.blend
         evidence = slope * change - information * change**2 / 2
         chances = _BLEND_CHANCES * np.exp(evidence - evidence.max())
-        return replace(self, blend=float(chances @ _BLENDS / chances.sum()))
+        return float(chances @ _BLENDS / chances.sum())
 
     def _inverse(self, linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.kind == "log":

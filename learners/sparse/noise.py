@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_REACH = 4.5  # an amount's residual counts up to this many standard deviations
+from learners.sample import Sample
+
 _BANDS = 6
+_LEAST_VARIANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -15,51 +17,58 @@ class Noise:
     worth: np.ndarray  # in independent rows
 
     @classmethod
-    def of_rates(
-        cls,
-        y: np.ndarray,
-        fitted: np.ndarray,
-        slope: np.ndarray,
-        weight: np.ndarray,
-        cluster: np.ndarray | None,
-    ) -> "Noise":
+    def of_rates(cls, sample: Sample, y: np.ndarray, fitted: np.ndarray) -> "Noise":
         # An added effect can push a rate to the edge, where its variance would trust it blindly.
+        least = 0.45 if sample.arm.any() else 0.002
         variance = fitted * (1 - fitted)
-        variance = np.maximum(variance, 0.3 * variance.mean())
-        residual = y - fitted
-        return cls(residual, variance, _worth(residual, variance, weight, cluster))
+        variance = np.maximum(variance, least * variance.mean())
+        return cls(y - fitted, variance, _worth(sample, y - fitted, variance))
 
     @classmethod
     def of_amounts(
-        cls,
-        y: np.ndarray,
-        fitted: np.ndarray,
-        arm: np.ndarray,
-        used: float,
-        weight: np.ndarray,
-        cluster: np.ndarray | None,
+        cls, sample: Sample, y: np.ndarray, fitted: np.ndarray, terms: float, positive: bool
     ) -> "Noise":
-        """The variance follows the fitted level and the arm. `used` is the model's size."""
-        raw = y - fitted
+        """The variance follows the arm and the fitted level, as a power of it if `positive`."""
+        raw, outlier = y - fitted, 4.0
         edges = np.quantile(fitted[:: max(len(y) // 5000, 1)], np.arange(1, _BANDS) / _BANDS)
         band = np.searchsorted(edges, fitted)
-        squares, variance = raw**2, np.full(len(y), raw @ raw / len(y) + 1e-4)
-        for groups in (np.zeros_like(arm), np.zeros_like(arm), band, arm, band):
-            ratio = np.minimum(squares / variance, _REACH**2)
+
+        def ratios(variance: np.ndarray) -> np.ndarray:
+            return np.minimum(raw**2 / variance, outlier**2)
+
+        variance = np.full(len(y), raw @ raw / len(y) + _LEAST_VARIANCE)
+        size = np.log(fitted) - np.log(fitted).mean() if positive else np.zeros(len(y))
+        power = 0.0
+        for _ in range(3):
+            ratio = ratios(variance)
+            change = (ratio / (ratio.mean() + 1e-12) - 1) @ size / (size @ size + 1)
+            change = np.clip(power + change, 0, 2) - power
+            power += change
+            variance = np.maximum(variance * ratio.mean() * np.exp(change * size), _LEAST_VARIANCE)
+        for groups in (band, sample.arm, band):
+            ratio = ratios(variance)
             # Each group is pulled to 1 by as many rows as the tails make it need.
-            pull = 10 * ratio.var() * groups.any() + 1e-9
-            variance *= ((np.bincount(groups, ratio) + pull) / (np.bincount(groups) + pull))[groups]
-            variance = np.maximum(variance, 1e-4)
-        reach = _REACH * np.sqrt(variance)
+            pull = 10 * ratio.var() + 1
+            factors = (np.bincount(groups, ratio) + pull) / (np.bincount(groups) + pull)
+            variance = np.maximum(variance * factors[groups], _LEAST_VARIANCE)
+        reach = outlier * np.sqrt(variance)
         residual = np.clip(raw, -reach, reach)
-        worth = _worth(residual, variance, weight, cluster)
-        return cls(residual, variance / max(1 - used / max(worth.sum(), 1), 0.3), worth)
+        worth = _worth(sample, residual, variance)
+        return cls(residual, variance / max(1 - terms / max(worth.sum(), 1), 0.3), worth)
 
 
-def _worth(
-    residual: np.ndarray, variance: np.ndarray, weight: np.ndarray, cluster: np.ndarray | None
-) -> np.ndarray:
+def capped(amounts: np.ndarray) -> np.ndarray:
+    """With the few values that lie far beyond all others pulled in, lest a term chase them."""
+    tail = min(max(0.005, 5 / len(amounts)), 0.1)
+    low, middle, high = np.quantile(amounts, [tail, 0.5, 1 - tail])
+    if low == high:
+        return amounts
+    return np.clip(amounts, 2 * low - middle, 2 * high - middle)
+
+
+def _worth(sample: Sample, residual: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Weights that add up to the effective number of rows."""
+    weight, cluster = sample.weight, sample.cluster
     worth = weight * (weight.sum() / (weight @ weight))
     if cluster is None:
         return worth

@@ -19,17 +19,22 @@ class Posterior:
     draws: np.ndarray  # draws × slots
     profiles: np.ndarray  # draws × profiles × arms
 
+    @property
+    def effects(self) -> np.ndarray:
+        """The coefficients with 0 for the control."""
+        return self.coefficients * (np.arange(self.coefficients.shape[1]) > 0)
+
 
 def sample_posterior(
     evidence: Evidence,
     prior: Prior,
-    terms: int,
     start: np.ndarray,
     chains: int,
     sweeps: int,
     random: np.random.Generator,
 ) -> Posterior:
     """Several short chains, which between them find the rival explanations that one would miss."""
+    terms = (len(prior.base) - 1) // len(start)
     burn = min(sweeps // 2, 12)
     traces = list(
         in_order(lambda own: run_chain(evidence, prior, start, sweeps, own), random.spawn(chains))

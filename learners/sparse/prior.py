@@ -7,15 +7,15 @@ import numpy as np
 from learners.sparse.basis import DEGREE, Term, padded
 from learners.sparse.chain import Prior
 from learners.sparse.profiles import Profiles
-from learners.sparse.shapes import FAMILY_SHARES, Catalogue, Family
+from learners.sparse.search import Search
+from learners.sparse.shapes import FAMILY_SHARES, Family
 
 _BASELINE, _EFFECT, _AVERAGE, _OFFSET, _LEVEL = range(5)
 
 
 def build_prior(
     terms: Sequence[Term],
-    catalogue: Catalogue,
-    masses: np.ndarray,
+    search: Search,
     profiles: Profiles,
     columns: int,
     confounders: Collection[Term],
@@ -23,6 +23,7 @@ def build_prior(
     unit: float,
 ) -> Prior:
     """The prior of every profile × term, and then of the blend. The first term is the constant."""
+    catalogue, masses = search.catalogue, search.masses
     # The expected number of terms, by degree, in the baseline and in the effects.
     rates = np.array([[6.0, 1.5, 0.3], [2.5, 1.2, 0.3]])
     rate_counts = np.array([[1.0, 0.7, 0.5], [1.5, 1.0, 0.7]])
@@ -33,6 +34,7 @@ def build_prior(
     shaped = used & (family != Family.GROUP)
     halved = np.where(catalogue.flips[own] & (degree > 1)[:, None], 0.5, 1)
     mass = np.where(used, masses[own] * halved / np.r_[FAMILY_SHARES, 1][family], 1).prod(axis=1)
+    mass *= np.array([1, 1, 1, 1])[degree]
     # Shapes that stand for their neighbours must not, together, outweigh their family.
     kinds = np.where(used, catalogue.feature[own] * len(Family) + family + 1, 0)
     kin = np.unique(np.sort(kinds) @ (kinds.max() + 1) ** np.arange(DEGREE), return_inverse=True)[1]
@@ -43,8 +45,8 @@ def build_prior(
         np.ones(1),
         np.full(features, min(1.0, 20 / features)) * (catalogue.probes > 0) + 1e-3,
         feature_counts * 6.0 / max(feature_counts.sum(), 1) + 1e-3,
-        FAMILY_SHARES * 5,
-        FAMILY_SHARES * 5,
+        FAMILY_SHARES * 12,
+        FAMILY_SHARES * 12,
         profiles.shares * 3 + 1e-3,
     ]
     starts = np.cumsum([0, *map(len, groups)])
@@ -81,7 +83,7 @@ def build_prior(
         ],
         tag_exposures=np.r_[np.ones(rate_at), 1 + (rate_counts / rates).ravel()],
         slab=np.append(slab, _LEVEL),
-        slab_scales=np.array([0.25 * unit, 0.15 * unit, 0.5 * unit, 0.05 * unit, 10.0]),
+        slab_scales=np.array([0.3 * unit, 0.22 * unit, 0.5 * unit, 0.025 * unit, 10.0]),
         slab_counts=np.array([0.7, 1.5, 3.0, 3.0, 50.0]),
         profiles=profiles.vectors,
         profile_precisions=profiles.precisions,

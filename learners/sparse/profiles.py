@@ -19,7 +19,7 @@ class Profiles:
     @classmethod
     def pooled(cls) -> "Profiles":
         """For a regression with no arms."""
-        return cls(np.ones((1, 1)), np.empty((0, 1, 1)), np.zeros(1))
+        return cls(np.ones((1, 1)), np.empty((0, 0, 0)), np.zeros(1))
 
     @classmethod
     def of(cls, arms: Sequence[str], terms: Mapping[str, Terms]) -> "Profiles":

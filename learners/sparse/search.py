@@ -32,7 +32,6 @@ class Leader:
 
     term: Term
     coefficients: np.ndarray  # by arm, on the bare product of its shapes
-    in_effect: bool
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class Search:
                 ]
         return found, strength
 
-    def variants(self, leaders: Sequence[Leader]) -> list[Term]:
+    def variants(self, leaders: Sequence[Leader], each: int) -> list[Term]:
         """The leaders with one factor reshaped or dropped, such as a step moved."""
         catalogue = self.catalogue
         cells = [
@@ -126,11 +125,11 @@ class Search:
         merged[:, 0] += merged[:, 1] * tables
         fine = self._strengths(merged, features, np.diff(catalogue.starts))
         found = []
-        for (leader, _, rest), feature, strengths, table, own in zip(
+        for (_, _, rest), feature, strengths, table, own in zip(
             cells, features, fine, tables, merged, strict=True
         ):
-            count = (5 if leader.in_effect else 3) - 2 * bool(rest)
-            for shape in self._pick(feature, 0.7 * strengths, count):
+            count = each - 2 * bool(rest)
+            for shape in self._pick(feature, 0.5 * strengths, count):
                 weighted = own[1] * (table - own[1] @ table / (own[1].sum() + 1e-30))
                 opposed = rest and weighted @ catalogue.tables[shape] < 0
                 found.append(self._term((*rest, catalogue.mirror(shape) if opposed else shape)))

@@ -1,6 +1,7 @@
 """The rows of one regression and its current fit to them, linearized for the sampler."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from learners.sample import Sample
 from learners.sparse.basis import Basis
 from learners.sparse.chain import Evidence
 from learners.sparse.links import Link, Responded
-from learners.sparse.noise import Noise
+from learners.sparse.noise import Noise, capped
 from learners.sparse.posterior import Posterior
 from learners.sparse.search import Residuals
 from learners.threads import in_order
@@ -27,15 +28,22 @@ class Working:
     def __init__(self, sample: Sample, y: np.ndarray, kind: str, arms: int) -> None:
         self.sample = sample
         self.origin, self.unit = _units(y, sample.weight, kind)
-        self.y = (y - self.origin) / self.unit
+        self.mean = (float(np.average(y, weights=sample.weight)) - self.origin) / self.unit
+        self.y = ((y if kind == "logit" else capped(y)) - self.origin) / self.unit
         self.bounds = np.searchsorted(sample.arm, np.arange(arms + 1))
         self.typical = sample.codes[:, :: max(len(y) // _TYPICAL_ROWS, 1)].copy()
         level = np.average(self.y, weights=sample.weight)
         if kind == "logit":
             level = (level * len(y) + 0.25) / (len(y) + 0.5)
         self.link = Link.at(kind, level, 0.55)
+        self._blend_step, self._blend_change = 1.0, 0.0
         self.baseline, self.effect = np.zeros((2, len(y)))
         self._linearize(self.link.respond(self.baseline, self.effect), 0)
+
+    @property
+    def term_unit(self) -> float:
+        """The size of a large coefficient."""
+        return 1.0 if self.link.kind == "logit" else 0.6 * min(float(self.y.std()), 1) + 1e-3
 
     def residuals(self) -> Residuals:
         slope = (self.responded.by_baseline + self.responded.by_effect) / 2
@@ -48,11 +56,13 @@ class Working:
             curvature.astype(np.float32),
         )
 
-    def evidence(self, basis: Basis) -> Evidence:
+    def evidence(self, basis: Basis, of_residual: bool = False) -> Evidence:
         """Columns for the terms in the baseline, for the terms in an effect, and for the blend."""
         _, by_baseline, by_effect, by_blend = self.responded
         root = np.sqrt(self.precision)
-        target = by_baseline * self.baseline + by_effect * self.effect + self.noise.residual
+        target = self.noise.residual
+        if not of_residual:
+            target = target + by_baseline * self.baseline + by_effect * self.effect
         last = np.array([root * by_blend, root * target], np.float32)
         # Without a link, or without offers, one set of columns serves both.
         shared = self.link.kind == "identity" or len(self.bounds) == 2
@@ -76,8 +86,8 @@ class Working:
             sums[arm] += total
         return Evidence(np.moveaxis(sums[:, :-1, :-1], 0, 2).copy(), sums[:, -1, :-1].T.copy())
 
-    def move(self, basis: Basis, posterior: Posterior, reblend: bool) -> float:
-        """Step towards the posterior's mean. Returns how far that was, in log-likelihood."""
+    def move(self, basis: Basis, posterior: Posterior, final: bool) -> float:
+        """Step towards the posterior's mean. Returns the gain in log-likelihood, as far as known."""
         used = np.flatnonzero(posterior.coefficients.any(axis=1))
         basis, coefficients = basis.take(used), posterior.coefficients[used].astype(np.float32)
         goal = np.zeros((2, len(self.y)))
@@ -96,15 +106,22 @@ class Working:
 
         # A Newton step overshoots where rates are far from their mean, so it is cut back.
         step, best, before = 1.0, towards(1.0), self._loss(self.responded)
-        while step > 0.1 and (shorter := towards(step * 0.6))[2] < best[2] - 5:
+        while not final and step > 0.1 and (shorter := towards(step * 0.6))[2] < best[2] - 5:
             step, best = step * 0.6, shorter
         self.baseline, self.effect, after = best
         blend = self.link.blend
-        if reblend:
-            self.link = self.link.reblended(posterior.blend_slope, posterior.blend_information)
+        if not final:
+            change = (
+                self.link.likeliest_blend(posterior.blend_slope, posterior.blend_information)
+                - blend
+            )
+            # Terms that make up for one blend can argue for the other, so a reversal is damped.
+            self._blend_step *= 0.5 if change * self._blend_change < -0.05 else 1
+            self._blend_change = change
+            self.link = replace(self.link, blend=blend + self._blend_step * change)
         self._linearize(self.link.respond(self.baseline, self.effect), posterior.inclusion.sum())
         turned = (self.link.blend - blend) ** 2 * posterior.blend_information
-        return abs(before - after) + turned if step == 1 else np.inf
+        return before - after + turned if step == 1 else np.inf
 
     def _loss(self, responded: Responded) -> float:
         change = self.responded.level - responded.level
@@ -113,13 +130,9 @@ class Working:
     def _linearize(self, responded: Responded, size: float) -> None:
         sample, level = self.sample, responded.level
         if self.link.kind == "logit":
-            self.noise = Noise.of_rates(
-                self.y, level, responded.by_effect, sample.weight, sample.cluster
-            )
+            self.noise = Noise.of_rates(sample, self.y, level)
         else:
-            self.noise = Noise.of_amounts(
-                self.y, level, sample.arm, size, sample.weight, sample.cluster
-            )
+            self.noise = Noise.of_amounts(sample, self.y, level, size, self.link.kind == "log")
         self.responded, self.precision = responded, self.noise.worth / self.noise.variance
 
     def _map(self, work: Callable[[int, list[slice]], _Result]) -> Iterator[_Result]:
