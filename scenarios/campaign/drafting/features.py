@@ -26,12 +26,12 @@ def why_left_out(
 ) -> str | None:
     if profile.kind == "empty" or profile.distinct < 2:
         return "the same in every row"
-    values = profile.values[sample.rows]
-    if disguise := sample.disguise(values):
+    compared = sample.compare(profile.values[sample.rows])
+    if disguise := compared.disguise():
         return f"gives away the {disguise}"
-    if sample.is_flat_in(control, values):
+    if compared.is_flat_in(control):
         return "varies only among those who got an offer"
-    if sample.comes_with_outcome(values):
+    if compared.comes_with_outcome():
         return "comes with every conversion, so it may be an outcome too"
     if profile.outcome_rank([_AFTER_SENDING, *CONVERSION[:2]]) and not profile.rank(
         [r"\b(count|n|num)\b|s$"]

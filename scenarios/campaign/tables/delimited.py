@@ -48,6 +48,7 @@ class Delimited(Table):
         below = rows[top + 1 :]
         self.header = unescape(pa.array([tidy(name) for name in rows[top]], "string")).to_pylist()
         self.header = _fitted(self.header, below)
+        self.lines = Lines(self.name, self.header, self.separator)
         self.usual_decimal = "." if self.separator == "," else None
         self._first_rows = below[:-1] if len(head) == _HEAD_BYTES else below
 
@@ -56,6 +57,10 @@ class Delimited(Table):
             yield pa.array(list({*cells} - {""}), pa.string())
 
     def read(self, positions: Positions) -> Block:
+        if self.encoding == "utf-8":
+            with self._explaining_failures(), self._open() as stream:
+                if whole := self.lines.at_once(stream, self.lines_above, self.first_row):
+                    return next(body([whole], self.header)).named(positions)
         return joined([block.named(positions) for block in self._blocks()])
 
     def parts(self, positions: Positions) -> Iterator[Part]:
@@ -73,8 +78,7 @@ class Delimited(Table):
     def _blocks(self) -> Iterator[Block]:
         with self._explaining_failures(), self._open() as stream:
             text = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
-            lines = Lines(self.name, self.header, self.separator)
-            yield from body(lines.blocks(text, self.lines_above, self.first_row), self.header)
+            yield from body(self.lines.blocks(text, self.lines_above, self.first_row), self.header)
 
     def _open(self) -> pa.NativeFile:
         compression = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(self.path.suffix.lower())

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scenarios.campaign.tables.bounds import MAX_TITLE_ROWS
 from scenarios.campaign.tables.cells import Block, as_text, is_text, joined, marks, object_text
 from scenarios.campaign.tables.numbers import Numerals
+from scenarios.campaign.tables.raw_text import lowest_byte
 from scenarios.campaign.tables.spelling import name_key, tidy
 
 TOTALS_ROW = "totals row"
@@ -88,17 +89,17 @@ def _texts(block: Block, row: int) -> list[str]:
 
 
 def _blank_rows(table: pa.Table) -> np.ndarray:
-    blank = None
-    for cells in table.columns:
-        some = cells if blank is None else cells.take(blank)
+    blank = np.empty(0, dtype=np.intp)
+    for place, cells in enumerate(table.columns):
+        some = cells.take(blank) if place else cells
         empty = some.is_null(nan_is_null=True)
-        if is_text(some.type):
-            empty = pc.or_kleene(empty, pc.or_(pc.utf8_is_space(some), pc.equal(some, "")))
-        found = np.flatnonzero(marks(empty))
-        blank = found if blank is None else blank[found]
+        if is_text(some.type) and (place or lowest_byte(some) <= ord(" ")):
+            empty = pc.or_kleene(empty, pc.utf8_is_space(some))
+        found = pc.indices_nonzero(empty).to_numpy().astype(np.intp)
+        blank = blank[found] if place else found
         if not len(blank):
             break
-    return np.empty(0, dtype=np.intp) if blank is None else blank
+    return blank
 
 
 def _without_headers(block: Block, header: Sequence[str]) -> Block:

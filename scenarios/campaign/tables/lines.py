@@ -25,9 +25,10 @@ TOO_LONG = (
     f"has a cell or row too long to read. The limit is {MAX_CELL_LENGTH:,} characters in a cell. "
     "Look for a quotation mark that is never closed."
 )
-_CHUNK_BYTES = 1 << 23
-_ROW_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 24
+_ROW_BYTES = 1 << 21
 _CUTS_TO_TRY = 4
+_NOTATION = Notation(escaped=True)
 # Starts a row that is added after each chunk. Only an open quotation mark can swallow it.
 _END = "\x1e\x1f"
 
@@ -37,6 +38,14 @@ class Lines:
     source: str
     header: Sequence[str]
     separator: str
+
+    def at_once(self, stream: pa.NativeFile, lines_above: int, row: int) -> Block | None:
+        """The quickest way to all rows. None if they need the care of `blocks`."""
+        try:
+            table = self._table(stream, lines_above, None)
+        except pa.ArrowInvalid:
+            return None
+        return self._checked(Block(self.source, table, np.arange(row, row + len(table)), _NOTATION))
 
     def blocks(self, stream: pa.NativeFile, lines_above: int, row: int) -> Iterator[Block]:
         """`stream` gives UTF-8, and `row` is the number of the row after the lines above."""
@@ -60,8 +69,7 @@ class Lines:
                     "Close it, or remove it."
                 )
             block, row = parsed
-            self._check_text(block)
-            yield block
+            yield self._checked(block)
             carried, data, lines_above = data[cut:], following, 0
 
     def _parse(
@@ -81,10 +89,10 @@ class Lines:
             return "skip"
 
         try:
-            table = self._table(data, lines_above, None)
+            table = self._table(pa.BufferReader(data), lines_above, None)
         except pa.ArrowInvalid:
             data.to_pybytes().decode()  # Arrow can't hand over a misfit with bad bytes
-            table = self._table(data, lines_above, skip)
+            table = self._table(pa.BufferReader(data), lines_above, skip)
         if not len(table) or table[0][-1].as_py() != _END:
             return None
         count = len(table) - 1 + len(misfits)
@@ -93,18 +101,18 @@ class Lines:
         rows = np.arange(row, row + count)
         rows = np.delete(rows, places) if places else rows
         dropped = Counter(filter(None, reasons))
-        return Block(self.source, table[:-1], rows, Notation(escaped=True), dropped), row + count
+        return Block(self.source, table[:-1], rows, _NOTATION, dropped), row + count
 
     def _table(
-        self, data: pa.Buffer, lines_above: int, on_misfit: Callable[..., str] | None
+        self, stream: pa.NativeFile, lines_above: int, on_misfit: Callable[..., str] | None
     ) -> pa.Table:
         """With no handler it is quick, but fails on misfits and on some quoted line breaks."""
         is_careful, names = on_misfit is not None, [str(n) for n in range(len(self.header))]
         return arrow_csv.read_csv(
-            pa.BufferReader(data),
+            stream,
             arrow_csv.ReadOptions(
                 use_threads=not is_careful,
-                block_size=len(data) if is_careful else _ROW_BYTES,
+                block_size=stream.size() if is_careful else _ROW_BYTES,
                 skip_rows=lines_above,
                 column_names=names,
             ),
@@ -136,7 +144,7 @@ class Lines:
             f"quotation marks around any cell that holds {quoted(self.separator)}."
         )
 
-    def _check_text(self, block: Block) -> None:
+    def _checked(self, block: Block) -> Block:
         """Refuse bad bytes, and a stray quotation mark that has swallowed later rows."""
         swallowed = rf"[\r\n](?:[^\r\n]*?[{self.separator}]){{{min(len(self.header) - 1, 20)}}}"
         for name, cells in zip(self.header, block.table.columns, strict=True):
@@ -148,6 +156,7 @@ class Lines:
                     "a quotation mark that runs on into later rows",
                     "Close it, or remove it",
                 )
+        return block
 
 
 def _before_open_quote(data: bytes, cut: int, line_end: bytes) -> int:

@@ -50,7 +50,9 @@ class Sheet(Table):
 
 def _cells(values: list[Any]) -> pa.Array:
     # An error cell, such as #DIV/0!, keeps its text so that it is named and not taken as empty.
-    return from_objects([getattr(value, "value", value) for value in values])
+    return from_objects(
+        [None if value == "" else getattr(value, "value", value) for value in values]
+    )
 
 
 def _top_rows(rows: list[list[Any]]) -> list[list[str]]:

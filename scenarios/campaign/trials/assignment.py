@@ -57,14 +57,15 @@ def cluster_hashes(column: Column) -> np.ndarray:
     return hash_ids(read_ids(column))
 
 
-def clusters(declared: np.ndarray | None, id_hash: np.ndarray | None) -> np.ndarray | None:
-    """Dense codes that put together the rows that share a cluster or an id."""
-    repeats = id_hash is not None and len(repeated_hashes([id_hash]))
-    groupings = [
-        np.unique(hashes, return_inverse=True)[1]
-        for hashes in (declared, id_hash if repeats else None)
-        if hashes is not None
-    ]
+def customer_codes(id_hash: np.ndarray) -> np.ndarray | None:
+    """None if no id comes twice."""
+    return _dense(id_hash) if len(repeated_hashes([id_hash])) else None
+
+
+def clusters(declared: np.ndarray | None, customers: np.ndarray | None) -> np.ndarray | None:
+    """Dense codes that put together the rows that share a cluster's hash or a customer's code."""
+    groupings = [] if declared is None else [_dense(declared)]
+    groupings += [] if customers is None else [customers]
     if len(groupings) < 2:
         return groupings[0] if groupings else None
     from scipy.sparse import coo_array
@@ -74,6 +75,10 @@ def clusters(declared: np.ndarray | None, id_hash: np.ndarray | None) -> np.ndar
     size = customer.max() + 1
     links = coo_array((np.ones(len(cluster), dtype=bool), (cluster, customer)), shape=(size, size))
     return connected_components(links, directed=False)[1][cluster].astype(np.intp)
+
+
+def _dense(hashes: np.ndarray) -> np.ndarray:
+    return np.unique(hashes, return_inverse=True)[1]
 
 
 def _chances(column: Column) -> np.ndarray:

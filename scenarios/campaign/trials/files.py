@@ -35,7 +35,7 @@ class TrialFile:
         for name in wanted.optional:
             if (place := table.position(name)) is not None:
                 positions[name] = place
-        taken = {name_key(name) for name in (*wanted.required, "")}
+        taken = {name_key(name) for name in (*wanted.required, data.id or "", "")}
         unused = {
             name: place
             for place, name in enumerate(table.header[:MAX_FEATURES] if wanted.unused else [])

@@ -1,5 +1,6 @@
 """Columns that give away the arm, the outcome or the id, and columns that predict the arm."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,11 @@ import pandas as pd
 from scenarios.campaign.tables.features import Values
 
 _SAMPLE_ROWS = 8_000
+_RARE_ROWS = 400  # conversions, if the history has that many
 _LEVELS = 40
 _FEWEST_ROWS = 8  # on each side of a match, so that it is no accident
 _ROWS_TO_TELL_AN_ID = 50
+_FEWEST_CONVERSIONS = 50
 _SAME = 0.98  # the correlation at which two yes-or-no columns are one
 _SURE = 5.0  # standard deviations
 
@@ -35,17 +38,35 @@ class Sample:
             draw = np.random.default_rng(0).choice
             rows = even = np.sort(draw(len(arm), _SAMPLE_ROWS, replace=False, shuffle=False))
             outcome = conversion if conversion is not None else revenue
-            if outcome is not None and np.count_nonzero(outcome[even]) < _SAMPLE_ROWS / 10:
-                rare = np.flatnonzero(outcome)
-                rows = np.union1d(even, rare[:: max(1, 10 * len(rare) // _SAMPLE_ROWS)])
+            if outcome is not None and np.count_nonzero(outcome[even]) < _RARE_ROWS:
+                rare = np.flatnonzero(outcome != 0)
+                rows = np.union1d(even, rare[:: max(1, len(rare) // _RARE_ROWS)])
         conversion, revenue = (None if y is None else y[rows] for y in (conversion, revenue))
-        return cls(rows, np.isin(rows, even), arm[rows], conversion, revenue)
+        return cls(rows, np.isin(rows, even, kind="table"), arm[rows], conversion, revenue)
 
-    def disguise(self, values: Values, likeness: float = _SAME) -> str | None:
-        """Which of the arm and the outcome the sampled values are under another name, if any."""
-        levels, are_labels = _levels(values), not isinstance(values, np.ndarray)
-        sold = None if self.revenue is None else self.revenue != 0
-        for role, classes in (("arm", self.arm), ("outcome", self.conversion), ("outcome", sold)):
+    def compare(self, values: Values) -> "Comparison":
+        """`values` are a column's in the sampled rows."""
+        return Comparison(self, values, _levels(values))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One column set against the arms and outcomes of a sample."""
+
+    sample: Sample
+    values: Values
+    levels: np.ndarray
+
+    def disguise(self, likeness: float = _SAME) -> str | None:
+        """Which of the arm and the outcome the column is under another name, if any."""
+        sample, levels, values = self.sample, self.levels, self.values
+        are_labels = not isinstance(values, np.ndarray)
+        sold = None if sample.revenue is None else sample.revenue != 0
+        for role, classes in (
+            ("arm", self.sample.arm),
+            ("outcome", sample.conversion),
+            ("outcome", sold),
+        ):
             if classes is None:
                 continue
             counts = _crossed(levels, classes.astype(np.intp))
@@ -54,12 +75,15 @@ class Sample:
             may_be_grouped = are_labels and counts.any(axis=1).sum() <= len(levels) / 20
             if _mirrors(counts, likeness) or (may_be_grouped and _mirrors(counts.T, likeness)):
                 return role
-        outcomes = [y for y in (self.conversion, self.revenue) if y is not None and not are_labels]
+        outcomes = [
+            y for y in (sample.conversion, sample.revenue) if y is not None and not are_labels
+        ]
         return "outcome" if any(_moves_with(values, outcome) for outcome in outcomes) else None
 
-    def predicts_arm(self, values: Values) -> bool:
+    def predicts_arm(self) -> bool:
         """Whether the arms' shares differ by these values, far beyond chance."""
-        counts = _crossed(_levels(values, bins=10)[self.is_even], self.arm[self.is_even])
+        even = self.sample.is_even
+        counts = _crossed(_levels(self.values, bins=10)[even], self.sample.arm[even])
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
         usable = expected >= 2
         freedom = (usable.any(axis=1).sum() - 1) * (usable.any(axis=0).sum() - 1)
@@ -70,19 +94,19 @@ class Sample:
         spread = 2 / (9 * freedom)
         return bool((np.cbrt(chi_square / freedom) - 1 + spread) / np.sqrt(spread) > _SURE)
 
-    def is_flat_in(self, arm: int, values: Values) -> bool:
+    def is_flat_in(self, arm: int) -> bool:
         """Whether one arm has a single value of a column that varies widely in the others."""
-        levels = _levels(values)
-        own, others = levels[self.arm == arm], levels[self.arm != arm]
+        own, others = self.levels[self.sample.arm == arm], self.levels[self.sample.arm != arm]
         if not len(own) or not len(others) or np.ptp(own) > 0:
             return False
         return bool(min(len(own), len(others)) * (others != own[0]).mean() > _SURE**2)
 
-    def comes_with_outcome(self, values: Values) -> bool:
+    def comes_with_outcome(self) -> bool:
         """Whether every conversion has a value that most rows lack, as a visit or a click does."""
-        if self.conversion is None or self.conversion.sum() < 50:
+        conversion = self.sample.conversion
+        if conversion is None or conversion.sum() < _FEWEST_CONVERSIONS:
             return False
-        counts = _crossed(_levels(values), self.conversion.astype(np.intp))
+        counts = _crossed(self.levels, conversion.astype(np.intp))
         if counts.shape[1] < 2:
             return False
         shares = counts / counts.sum(axis=0)
@@ -95,16 +119,20 @@ def is_id(values: Values, rows: np.ndarray, ids: pd.Series | None) -> bool:
         return False
     if not isinstance(values, np.ndarray):
         return len(values.categories) > 0.9 * len(values)
-    some = values[rows[:: len(rows) // _ROWS_TO_TELL_AN_ID]]
+    rows = rows[:: len(rows) // _ROWS_TO_TELL_AN_ID]
+    some = values[rows]
     if (some != np.round(some)).any() or len(np.unique(some)) < 0.9 * len(some):
         return False
-    if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:
-        return True
-    if ids is None:
-        return False
-    named = ids.iloc[rows[:: len(rows) // _ROWS_TO_TELL_AN_ID]]
-    digits = pd.to_numeric(named.str.replace(r"\D", "", regex=True), errors="coerce")
-    return _moves_with(some, digits.to_numpy(dtype=float))
+    looks_so = np.ptp(values) == len(values) - 1
+    if ids is not None and not looks_so:
+        digits = np.array(
+            [float(re.sub("[^0-9]", "", ids.iat[row])[-18:] or "nan") for row in rows]
+        )
+        if (some == digits).all():
+            return True
+        looks_so = _moves_with(some, digits)
+    # Tenure may rise with the id too, but then customers share its values.
+    return bool(looks_so) and len(np.unique(values)) == len(values)
 
 
 def _levels(values: Any, bins: int = 1) -> np.ndarray:
@@ -116,10 +144,12 @@ def _levels(values: Any, bins: int = 1) -> np.ndarray:
     if len(starts) <= _LEVELS:
         return np.searchsorted(ordered[starts], values)
     commonest = ordered[starts[np.diff(starts, append=len(ordered)).argmax()]]
-    edges = ordered[len(ordered) * np.arange(1, bins) // bins]
-    return np.select(
-        [np.isnan(values), values == commonest], [0, 1], np.searchsorted(edges, values) + 2
-    )
+    levels = np.full(len(values), 2)
+    for edge in ordered[len(ordered) * np.arange(1, bins) // bins]:
+        levels += values > edge
+    levels[values == commonest] = 1
+    levels[np.isnan(values)] = 0
+    return levels
 
 
 def _crossed(levels: np.ndarray, classes: np.ndarray) -> np.ndarray:

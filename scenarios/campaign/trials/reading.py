@@ -60,8 +60,8 @@ class Reading:
         read = self.problems.run(self._jobs(), self.threads)
         if not self.arms:
             self.problems.raise_any()
-        ids, id_hash = read.get(("rows", "ids"), (None, None))
-        trial = self._trial(read, id_hash if self._has(self.data.id) else None)
+        ids, id_hash, customers = read.get(("rows", "ids"), (None, None, None))
+        trial = self._trial(read, customers)
         screen = Screen(trial, self.source)
         id_like = screen.features(ids if self._has(self.data.id) else None, self.problems)
         self.problems.raise_any()
@@ -87,7 +87,7 @@ class Reading:
             dropped=dict(sum((block.dropped for block in self.blocks), Counter[str]())),
         )
 
-    def _trial(self, read: Mapping[tuple[str, str], Any], id_hash: np.ndarray | None) -> Trial:
+    def _trial(self, read: Mapping[tuple[str, str], Any], customers: np.ndarray | None) -> Trial:
         typed = {key: found[0] for key, found in read.items() if key[0] != "rows"}
         if not self.known_arms:
             self.problems.add(*outcomes.flat_outcomes(self.outcomes, self.data, self.source))
@@ -97,7 +97,7 @@ class Reading:
             self.arms,
             *outcomes.pooled(self.outcomes, self.data),
             weight=read.get(("rows", "weight")),
-            cluster=assignment.clusters(read.get(("rows", "cluster")), id_hash),
+            cluster=assignment.clusters(read.get(("rows", "cluster")), customers),
             propensity=read.get(("rows", "propensity")),
             adjust=self._with_campaign(frame_of(typed, "adjust", len(self.arm))),
             terms={
@@ -156,16 +156,21 @@ class Reading:
         dates = [SendDate(day, "history_date") for day in days]
         return learn_feature(columns, declared_kind(self.data, name), dates)
 
-    def _ids(self) -> tuple[pd.Series, np.ndarray]:
-        if self.data.id and self._has(self.data.id):
-            texts = [read_ids(block[self.data.id]) for block in self.blocks]
-        else:
-            sizes = [len(file.block) for file in self.files]
-            texts = [row_numbers(sum(sizes[:number]), size) for number, size in enumerate(sizes)]
-            for number, table in enumerate(self.outcomes):
-                if len(table.block) < sizes[number]:
-                    texts[number] = texts[number].take(table.kept)
-        return text_series(texts), np.concatenate([hash_ids(text) for text in texts])
+    def _ids(self) -> tuple[pd.Series, np.ndarray, np.ndarray | None]:
+        """The ids, their hashes and, if any comes twice, a code for each customer."""
+        name = self.data.id if self._has(self.data.id) else None
+        texts = [read_ids(block[name]) for block in self.blocks] if name else self._row_numbers()
+        hashes = np.concatenate([hash_ids(text) for text in texts])
+        return text_series(texts), hashes, assignment.customer_codes(hashes) if name else None
+
+    def _row_numbers(self) -> list[pa.ChunkedArray]:
+        """Incomplete rows count too, as they do when the history is its own customer list."""
+        sizes = [len(file.block) for file in self.files]
+        texts = [row_numbers(sum(sizes[:number]), size) for number, size in enumerate(sizes)]
+        for number, table in enumerate(self.outcomes):
+            if len(table.block) < sizes[number]:
+                texts[number] = texts[number].take(table.kept)
+        return texts
 
     def _propensity(self, named: str | Mapping[str, str]) -> np.ndarray:
         by_file = np.split(self.arm, np.cumsum([len(block) for block in self.blocks])[:-1])

@@ -12,6 +12,9 @@ from scenarios.campaign.tables.features import Values, loose_values
 from scenarios.campaign.tables.spelling import listed, quoted
 from scenarios.campaign.trials.leakage import Sample, is_id
 
+# A campaign with a control of 1% comes close to mirroring the arm, and is sound.
+_EXACTLY = 0.9999
+
 
 class Screen:
     def __init__(self, trial: Trial, source: str) -> None:
@@ -24,8 +27,8 @@ class Screen:
         id_like = []
         for name, column in self.trial.features.items():
             place, values = f"{self.source}, column {quoted(str(name))}", _values(column)
-            sampled = values[self.sample.rows]
-            if disguise := self.sample.disguise(sampled):
+            compared = self.sample.compare(values[self.sample.rows])
+            if disguise := compared.disguise():
                 problems.add(
                     f"{place} gives away the {disguise}. Remove it from data.features: only what "
                     "was known before sending, and left each arm a chance, can be used."
@@ -35,19 +38,20 @@ class Screen:
                 self.warnings.append(
                     f"{place} names or numbers the rows, as an id does, so it is not used."
                 )
-            elif self.sample.comes_with_outcome(sampled) and self.sample.predicts_arm(sampled):
+            elif compared.comes_with_outcome() and compared.predicts_arm():
                 self.warnings.append(
                     f"{place} differs between arms, and some of its values never convert, as "
                     "with a visit or a click. If it was recorded after sending, the effects will "
                     "be wrong: remove it from data.features."
                 )
-            elif self.sample.is_flat_in(0, sampled):
+            elif compared.is_flat_in(0):
                 self.warnings.append(
                     f"{place} varies only among those who got an offer. If it describes the offer, "
                     "or was recorded after sending, remove it from data.features."
                 )
         for name, column in () if self.trial.adjust is None else self.trial.adjust.items():
-            if disguise := self.sample.disguise(_values(column)[self.sample.rows], likeness=0.9999):
+            compared = self.sample.compare(_values(column)[self.sample.rows])
+            if disguise := compared.disguise(_EXACTLY):
                 problems.add(
                     f"{self.source}: {quoted(str(name))} gives away the {disguise}, so its own "
                     "effect can't be told from an offer's. Each campaign, and each value of a "
@@ -59,13 +63,14 @@ class Screen:
         """Each file's other columns come with the positions of the rows that the trial kept."""
         trial, rows = self.trial, slice(0, 0)
         for block, kept in files:
-            positions = np.arange(len(block))[kept]
-            rows = slice(rows.stop, rows.stop + len(positions))
+            rows = slice(
+                rows.stop, rows.stop + (len(block) if isinstance(kept, slice) else len(kept))
+            )
             if not block.table.num_columns:
                 continue
             outcomes = (None if y is None else y[rows] for y in (trial.conversion, trial.revenue))
             sample = self.sample if len(files) == 1 else Sample.of(trial.arm[rows], *outcomes)
-            drawn = block.take(positions[sample.rows])
+            drawn = block.take(np.arange(len(block))[kept][sample.rows])
             if names := [n for n in drawn.table.column_names if _biases(sample, drawn, n)]:
                 self.warnings.append(
                     f"{block.source}: the arms' shares differ with {listed(names)}, which the spec "
@@ -77,12 +82,10 @@ class Screen:
 
 def _biases(sample: Sample, drawn: Block, name: str) -> bool:
     try:
-        values = loose_values(drawn[name])
+        compared = sample.compare(loose_values(drawn[name]))
     except InputError:
         return False
-    if not sample.predicts_arm(values):
-        return False
-    return not sample.disguise(values) and not sample.comes_with_outcome(values)
+    return compared.predicts_arm() and not (compared.disguise() or compared.comes_with_outcome())
 
 
 def _values(column: pd.Series) -> Values:

@@ -48,6 +48,11 @@ def test_the_id_in_disguise_is_left_out_by_name(reader, trial, disguise):
     assert '"sly"' in history.warnings[0]
 
 
+def test_a_tenure_that_rises_with_the_id_is_kept(reader, trial):
+    history = reader.history(trial.assign(tenure=trial.index // 2), id="id", features=["tenure"])
+    assert list(history.trial.features) == ["tenure"]
+
+
 def test_a_rare_outcome_in_disguise_is_found_in_a_long_history(reader):
     draw, rows = np.random.default_rng(0), 200_000
     table = pd.DataFrame({"offer": draw.integers(0, 2, rows), "bought": draw.random(rows) < 2e-4})
