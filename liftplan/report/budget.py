@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from liftplan.report import charts
-from liftplan.report.content import Cell, Chart, Section, Slider, Table, Tile, View
+from liftplan.report.content import Block, Cell, Chart, Section, Slider, Table, Tile, View
 from liftplan.report.voice import Voice, is_known, range_cell, range_of
 from liftplan.wording.text import figure
 from scenarios.campaign.errors import InputError
@@ -46,7 +46,7 @@ def _frontier(findings: Findings, voice: Voice) -> Section:
     ]
     plot = charts.plot(traces, charts.axis("Budget"), charts.axis(voice.title(objective)), 320)
     view = View(_frontier_sentence(points, own, voice), plot)
-    blocks = [
+    blocks: list[Block] = [
         Chart("frontier", "What each budget would bring", [view], wide=True),
         Slider("frontier", [_stop(point, voice) for point in points], own),
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from scenarios.explain.groups import membership
 from scenarios.explain.scales import SMALLEST_GROUP, Scale
@@ -44,7 +45,7 @@ def shap_values(
     )
     pool = pd.concat([customers, peers], ignore_index=True)
     peer = len(customers) + walk % len(peers)
-    columns = {}
+    columns: dict[str, ExtensionArray] = {}
     for player, names in enumerate(players):
         source = np.where(turns[walk, player] < step, customer, peer)
         columns |= {name: pool[name].array.take(source) for name in names}

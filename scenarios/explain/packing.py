@@ -37,7 +37,7 @@ def _solve(
     rows = sparse.csr_array(np.vstack([usage.T, families]))
     ceilings = np.concatenate([room, np.ones(len(families))])
     solver = highspy.Highs()
-    options = {
+    options: dict[str, bool | float | str] = {
         "output_flag": False,
         "mip_rel_gap": _GAP,
         "mip_max_nodes": _MOST_NODES,

@@ -101,7 +101,7 @@ def plan_by_rules(subject: Subject) -> RulePlan | None:
     branches = _branches(subject)
     survey = partial(_survey, menu, meter, branches)
     surveys = plan.setting.workers.map(survey, subject.study.parts, plan.setting.priced)
-    cells, unsupported, pins, heads = (sum(parts) for parts in zip(*surveys, strict=True))
+    cells, unsupported, pins, heads = (np.sum(parts, 0) for parts in zip(*surveys, strict=True))
     ceilings = [row.ceiling(whole=True) for row in rows_of(plan.limits, ledger, heads)]
 
     options = _options(branches, cells, unsupported)

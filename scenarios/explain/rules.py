@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from scenarios.campaign.errors import InputError
-from scenarios.evaluation.heldout import Fold
 from scenarios.evaluation.totals import UNKNOWN, Estimate, estimate_mean, flatten
+from scenarios.explain.differences import Differences
 from scenarios.explain.groups import Group, membership
 from scenarios.explain.scales import SMALLEST_GROUP
 from scenarios.explain.subject import Subject
@@ -21,6 +21,7 @@ _DEPTH = 4
 _SMALLEST_SHARE = 0.02
 _CLOSE_ENOUGH = 0.02  # of fidelity: not worth another rule
 _CONVINCING = 2.3  # standard errors; folds that train on each other make them a fifth too small
+_CONVINCING_WITHIN = 1.5  # once it is settled that customers differ
 _FEWEST_PER_ARM = 5
 _WIDENING = 1.05
 
@@ -66,13 +67,20 @@ def _stages(subject: Subject) -> list[_Stage]:
     grower = Grower(subject.scales, subject.codes, effects, smallest)
     spread = len(effects) * effects.var(axis=0).sum()
     is_flat = spread <= 1e-10 * np.square(effects).sum()
-    predicted = subject.by_past_row(partial(_centred_prediction, subject.quantity))
+    past = subject.study.past
+    differences = Differences.of(past, subject.outcome)
+
+    def holds_differences(leaf: Leaf) -> bool:
+        # The test does not look at the split on offer, which was chosen with these same outcomes.
+        rows = np.flatnonzero(leaf.group.holds(past.trial.features))
+        needed = _CONVINCING_WITHIN if leaf.depth else _CONVINCING
+        return len(rows) >= 2 * SMALLEST_GROUP and differences.strength(rows) > needed
 
     def prospect(leaf: Leaf, confirmed: bool) -> tuple[bool, Split] | None:
         split = grower.best_split(leaf, squared) if leaf.depth < _DEPTH and not is_flat else None
         if split is None or split.gain <= 1e-4 * spread:
             return None
-        return confirmed and _differences_hold(subject, predicted, leaf.group), split
+        return confirmed and holds_differences(leaf), split
 
     prospects = {(root := grower.root()): prospect(root, True)}
     stages = [_Stage([root], float(is_flat), True)]
@@ -80,30 +88,9 @@ def _stages(subject: Subject) -> list[_Stage]:
         open_ = ((leaf, *found) for leaf, found in prospects.items() if found)
         leaf, confirmed, split = max(open_, key=lambda entry: (entry[1], entry[2].gain))
         del prospects[leaf]
-        checked = confirmed and len(prospects) + 2 < MOST_RULES
-        prospects |= {child: prospect(child, checked) for child in grower.divide(leaf, split)}
+        prospects |= {child: prospect(child, confirmed) for child in grower.divide(leaf, split)}
         stages.append(_Stage(list(prospects), stages[-1].fidelity + split.gain / spread, confirmed))
     return stages
-
-
-def _centred_prediction(quantity: str, fold: Fold) -> np.ndarray:
-    predicted = getattr(fold.priced.worth, quantity)
-    return predicted - predicted.mean(axis=0)
-
-
-def _differences_hold(subject: Subject, predicted: np.ndarray, group: Group) -> bool:
-    """Whether, inside a group, out-of-fold predictions tell which rows showed larger effects.
-
-    The test does not look at the split on offer, which was chosen with these same outcomes.
-    """
-    trial = subject.study.past.trial
-    rows = np.flatnonzero(group.holds(trial.features))
-    if len(rows) < 2 * SMALLEST_GROUP:
-        return False
-    guessed, scores = predicted[rows], subject.scores[rows]
-    agreement = np.einsum("ik,ik->i", guessed - guessed.mean(axis=0), scores - scores.mean(axis=0))
-    found = _mean(subject, agreement, rows)
-    return bool(found.estimate > _CONVINCING * found.error)
 
 
 def _enough(stages: list[_Stage]) -> _Stage:
@@ -117,7 +104,7 @@ def _table(subject: Subject, leaves: list[Leaf]) -> pd.DataFrame:
     plan, menu, trial = subject.plan, subject.menu, subject.study.past.trial
     groups = [leaf.group for leaf in leaves]
     count = partial(_count_choices, groups, len(menu.items))
-    now = sum(plan.setting.workers.map(count, subject.study.parts, plan.solution.choices))
+    now = np.sum(plan.setting.workers.map(count, subject.study.parts, plan.solution.choices), 0)
     place = membership(groups, trial.features)
     measures = {"effect": subject.scores}
     if np.isfinite(plan.planned["profit"]):

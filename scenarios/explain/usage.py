@@ -80,7 +80,9 @@ def slots_of(ledger: Ledger, block: Block) -> list[np.ndarray | int]:
 def net_scores(rule: Rule, block: Block) -> np.ndarray:
     """m × K: each offer's worth, less the price of the room that it takes under every limit."""
     ledger, weights = rule.ledger, rule.pricing.weights
-    scores = sum(weights[AMOUNTS.index(name)] * getattr(block, name) for name in ledger.amounts)
+    scores = np.zeros(block.cost.shape)
+    for name in ledger.amounts:
+        scores += weights[AMOUNTS.index(name)] * getattr(block, name)
     per_head, per_spend = weights[FIRST_COUNT:].reshape(2, ledger.slots, ledger.options)
     for slot in slots_of(ledger, block):
         scores += per_head[slot, 1:] - per_head[slot, :1] + block.cost * per_spend[slot, 1:]
