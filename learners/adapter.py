@@ -77,38 +77,47 @@ class NamedModel:
         return Response(baseline, effect, error)
 
 
-def fit_named(
-    learner: Learner, prepared: Prepared, rows: np.ndarray, base: AutoModel
-) -> NamedModel:
-    """Fit to the rows that `base` was fitted to."""
-    trial, seed = take(prepared.trial, rows), prepared.seed
-    encoding = OneHot.learn(trial.features)
-    adjust = np.empty((len(trial.arm), 0))
-    if trial.adjust is not None and len(trial.adjust.columns):
-        adjust = OneHot.learn(trial.adjust).matrix(trial.adjust)
-    nuisances = cache(partial(cross_fit, trial, seed))
-    x, fold = encoding.matrix(trial.features), assign_folds(trial, seed)
+@dataclass(frozen=True)
+class Lessons:
+    """Some rows of a trial, ready for any number of named learners."""
 
-    def task(outcome: str, y: np.ndarray) -> Task:
-        return Task(
-            x=x,
-            adjust=adjust,
-            arm=trial.arm,
-            arm_count=len(trial.arms),
-            y=y.astype(float),
-            binary=outcome == "conversion",
-            weight=weights(trial),
-            cluster=clusters(trial),
-            fold=fold,
-            propensity=prepared.assignment.propensity[rows],
-            fitted=lambda: getattr(nuisances(), f"fitted_{outcome}"),
-            seed=seed,
-            with_errors=len(rows) == len(prepared.trial.arm),
-        )
+    base: AutoModel  # fitted to the same rows
+    encoding: OneHot
+    tasks: dict[str, Task]  # by outcome
 
-    outcomes = {"conversion": trial.conversion, "revenue": trial.revenue}
-    scorers = {name: learner(task(name, y)) for name, y in outcomes.items() if y is not None}
-    return NamedModel(base, encoding, scorers, {})
+    @classmethod
+    def of(cls, prepared: Prepared, rows: np.ndarray, base: AutoModel) -> "Lessons":
+        trial, seed = take(prepared.trial, rows), prepared.seed
+        encoding = OneHot.learn(trial.features)
+        adjust = np.empty((len(trial.arm), 0))
+        if trial.adjust is not None and len(trial.adjust.columns):
+            adjust = OneHot.learn(trial.adjust).matrix(trial.adjust)
+        nuisances = cache(partial(cross_fit, trial, seed))
+        x, fold = encoding.matrix(trial.features), assign_folds(trial, seed)
+
+        def task(outcome: str, y: np.ndarray) -> Task:
+            return Task(
+                x=x,
+                adjust=adjust,
+                arm=trial.arm,
+                arm_count=len(trial.arms),
+                y=y.astype(float),
+                binary=outcome == "conversion",
+                weight=weights(trial),
+                cluster=clusters(trial),
+                fold=fold,
+                propensity=prepared.assignment.propensity[rows],
+                fitted=lambda: getattr(nuisances(), f"fitted_{outcome}"),
+                seed=seed,
+                with_errors=len(rows) == len(prepared.trial.arm),
+            )
+
+        outcomes = {"conversion": trial.conversion, "revenue": trial.revenue}
+        return cls(base, encoding, {k: task(k, y) for k, y in outcomes.items() if y is not None})
+
+    def teach(self, learner: Learner) -> NamedModel:
+        scorers = {outcome: learner(task) for outcome, task in self.tasks.items()}
+        return NamedModel(self.base, self.encoding, scorers, {})
 
 
 def calibrated(model: NamedModel, trial: Trial, splits: Sequence[Split]) -> NamedModel:

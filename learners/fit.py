@@ -1,12 +1,16 @@
 """Fitting a learner to a trial: the model alone, or with its held-out predictions."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain, product
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from learners.adapter import NamedModel, calibrated, fit_named
+from learners.adapter import Lessons, NamedModel, calibrated
 from learners.cautions import cautions
 from learners.contract import Learned, Learner, Model, Predictions, Progress, Response, Split, Trial
 from learners.folds import FOLDS, repeats
@@ -16,13 +20,15 @@ from learners.prepared import Prepared
 from learners.threads import in_order, one_blas_thread
 
 
-def fit(
-    trial: Trial, learner: Any = "auto", seed: int = 0, progress: Progress | None = None
-) -> Model:
+@dataclass(frozen=True)
+class Contestant:
+    splits: tuple[Split, ...]
+    seconds: float  # of its fits, added over the folds
+
+
+def fit(trial: Trial, learner: Any = "auto", seed: int = 0) -> Model:
     """The model alone. `learner` is a name, or an object that `learners.named` accepts."""
-    named = _named(learner)
-    with one_blas_thread():
-        return _run([partial(_whole, Prepared.of(trial, seed), named)], named, progress)
+    return fit_with_warnings(trial, learner, seed)[0]
 
 
 def fit_with_warnings(
@@ -42,19 +48,27 @@ def learn(
     named = _named(learner)
     with one_blas_thread():
         prepared = Prepared.of(trial, seed)
-        jobs: list[Callable[[], Any]] = [partial(_whole, prepared, named)]
-        splits = []
-        for repeat in range(repeats(trial)):
-            nuisances, held_out = Nuisances.blank(prepared, repeat), _blank_predictions(trial)
-            splits.append(Split(predictions=held_out, **vars(nuisances)))
-            jobs += [
-                partial(_hold_out, prepared, named, nuisances, held_out, number)
-                for number in range(FOLDS)
-            ]
-        model = _run(jobs, named, progress)
+        whole = partial(_whole, prepared, named)
+        (splits,), jobs = _fold_jobs(prepared, [named])
+        if named is None:
+            results = in_order(call, [whole, *jobs])
+        else:  # Its bootstrap needs every core.
+            results = chain(map(call, [whole]), in_order(call, jobs))
+        model = _gather(results, 1 + len(jobs), progress)[0]
     if isinstance(model, NamedModel):
         model = calibrated(model, trial, splits)
-    return Learned(model, tuple(splits), cautions(prepared))
+    return Learned(model, splits, cautions(prepared))
+
+
+def contest(
+    trial: Trial, learners: Sequence[Any], seed: int = 0, progress: Progress | None = None
+) -> list[Contestant]:
+    """Held-out predictions alone, from learners that share their folds and outcome models."""
+    named = [_named(learner) for learner in learners]
+    with one_blas_thread():
+        splits, jobs = _fold_jobs(Prepared.of(trial, seed), named)
+        seconds = np.sum(_gather(in_order(call, jobs), len(jobs), progress), axis=0)
+    return list(map(Contestant, splits, seconds.tolist()))
 
 
 def restore(state: dict[str, Any]) -> Model:
@@ -70,41 +84,73 @@ def _named(learner: Any) -> Learner | None:
     return lookup(learner)
 
 
-def _run(jobs: list[Callable[[], Any]], named: Learner | None, progress: Progress | None) -> Model:
-    """Run the jobs, and return what the first one gives."""
+def _gather(results: Iterable[Any], count: int, progress: Progress | None) -> list[Any]:
     report = progress or (lambda done, total: None)
-    report(0, len(jobs))
-    # A named learner spreads its own work over the cores.
-    run = in_order if named is None else map
-    results = []
-    for result in run(lambda job: job(), jobs):
-        results.append(result)
-        report(len(results), len(jobs))
-    return results[0]
+    report(0, count)
+    gathered = []
+    for result in results:
+        gathered.append(result)
+        report(len(gathered), count)
+    return gathered
 
 
 def _whole(prepared: Prepared, named: Learner | None) -> Model:
     rows = np.arange(len(prepared.trial.arm))
     auto = prepared.auto(rows)
-    return auto if named is None else fit_named(named, prepared, rows, auto)
+    return auto if named is None else Lessons.of(prepared, rows, auto).teach(named)
+
+
+def _fold_jobs(
+    prepared: Prepared, learners: Sequence[Learner | None]
+) -> tuple[list[tuple[Split, ...]], list[Callable[[], Any]]]:
+    """Each learner's blank splits, and the jobs that fill them in."""
+    trial = prepared.trial
+    shared = [Nuisances.blank(prepared, repeat) for repeat in range(repeats(trial))]
+    splits = [
+        tuple(Split(predictions=_blank_predictions(trial), **vars(each)) for each in shared)
+        for _ in learners
+    ]
+
+    def job(repeat: int, number: int) -> Callable[[], Any]:
+        into = [own[repeat].predictions for own in splits]
+        return partial(_hold_out, prepared, shared[repeat], number, learners, into)
+
+    return splits, [job(*place) for place in product(range(len(shared)), range(FOLDS))]
 
 
 def _hold_out(
-    prepared: Prepared, named: Learner | None, nuisances: Nuisances, into: Predictions, number: int
-) -> None:
+    prepared: Prepared,
+    nuisances: Nuisances,
+    number: int,
+    learners: Sequence[Learner | None],
+    into: Sequence[Predictions],
+) -> list[float]:
+    """Returns the seconds that each learner's fit took."""
+    start = time.perf_counter()
     auto = nuisances.fill(prepared, number)
-    others, sample = np.flatnonzero(nuisances.fold != number), prepared.sample
-    model = None if named is None else fit_named(named, prepared, others, auto)
-    for rows in nuisances.blocks(number):
-        if model is None:
-            part = auto.predict_codes(sample.codes[: sample.observed].take(rows, axis=1))
-        else:
-            part = model.predict(prepared.trial.features.iloc[rows])
-        into.supported[rows] = part.supported
-        for whole, response in ((into.conversion, part.conversion), (into.revenue, part.revenue)):
-            if whole and response:
-                whole.baseline[rows] = response.baseline
-                whole.effect[rows], whole.error[rows] = response.effect, response.error
+    seconds, sample = [time.perf_counter() - start] * len(learners), prepared.sample
+    if any(learners):
+        lessons = Lessons.of(prepared, np.flatnonzero(nuisances.fold != number), auto)
+    for position, (learner, whole) in enumerate(zip(learners, into, strict=True)):
+        if learner:
+            start = time.perf_counter()
+            model = lessons.teach(learner)
+            seconds[position] = time.perf_counter() - start
+        for rows in nuisances.blocks(number):
+            if learner:
+                part = model.predict(prepared.trial.features.iloc[rows])
+            else:
+                part = auto.predict_codes(sample.codes[: sample.observed].take(rows, axis=1))
+            _fill(whole, rows, part)
+    return seconds
+
+
+def _fill(into: Predictions, rows: np.ndarray, part: Predictions) -> None:
+    into.supported[rows] = part.supported
+    for whole, response in ((into.conversion, part.conversion), (into.revenue, part.revenue)):
+        if whole and response:
+            whole.baseline[rows] = response.baseline
+            whole.effect[rows], whole.error[rows] = response.effect, response.error
 
 
 def _blank_predictions(trial: Trial) -> Predictions:

@@ -1,8 +1,8 @@
 """A leaderboard of learners, judged on the same held-out rows and at the same spend."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from learners.contract import Split
-from learners.fit import learn
+from learners.fit import contest
 from learners.named import WithoutBootstrap, lookup, name_of
 from scenarios.campaign.spec import Campaign
 from scenarios.evaluation.evidence import main_outcome
@@ -67,15 +67,13 @@ def leaderboard(campaign: Campaign, learners: Sequence[Any], progress: Progress)
     past, held_out = base.setting.study.past, base.setting.held_out
     price = max(float(np.nan_to_num(next_unit_return(base).estimate)), 0)
 
+    report = partial(progress, "Comparing learners")
+    results = contest(past.trial, list(entrants.values()), campaign.model.seed, report)
     values, losses, seconds = {}, {}, {}
-    for done, (name, learner) in enumerate(entrants.items()):
-        progress("Comparing learners", done, len(entrants))
-        start = time.perf_counter()
-        splits = learn(past.trial, learner, campaign.model.seed).splits
-        seconds[name] = time.perf_counter() - start
-        values[name] = _value_scores(base, splits, price)
-        losses[name] = r_loss(past, splits) / held_out.customers
-    progress("Comparing learners", len(entrants), len(entrants))
+    for name, result in zip(entrants, results, strict=True):
+        values[name] = _value_scores(base, result.splits, price)
+        losses[name] = r_loss(past, result.splits) / held_out.customers
+        seconds[name] = result.seconds
 
     together = ndtri(1 - 0.025 / max(len(entrants) - 1, 1)) / ndtri(0.975)
 
