@@ -125,16 +125,18 @@ def allocate(
         target: Find the least spend whose value reaches this, instead.
         seed: Decides which of several identical customers get an offer.
         threads: One per core if left out. The plan does not depend on it.
+        cluster: A Dask client, a scheduler's address or "local", to work there instead.
 
     Raises:
         ProblemError: The input is malformed.
         Infeasible: The limits contradict each other. Names them and the nearest that work.
         NoPlanFound: The search stopped with no plan, although one may exist.
     """
-    grid, problem, limits = read_problem(value, cost, options)
-    solution = solve(problem, limits, time_limit)
+    with read_problem(value, cost, options) as (grid, problem, limits):
+        solution = solve(problem, limits, time_limit)
+        choices = problem.workers.map(np.asarray, solution.choices)
     return Allocation(
-        np.concatenate(solution.choices, dtype=np.int64),
+        np.concatenate(choices, dtype=np.int64),
         solution.value,
         solution.spend,
         solution.profit,
@@ -162,14 +164,15 @@ def frontier(
     for name in ("budget", "target"):
         if options.get(name) is not None:
             raise ProblemError(f"a frontier varies the budget, so it takes no {name}")
-    grid, problem, limits = read_problem(value, cost, options)
+    with read_problem(value, cost, options) as (grid, problem, limits):
+        points = trace_frontier(problem, limits, list(budgets))
     totals = ["value", "spend", "profit", "roi", "bound", "gap"]
     counts: list[Hashable] = [f"count_{offer}" for offer in grid.offers]
     rows = [
         vars(point)
         | {"roi": _roi(point.profit, point.spend)}
         | ({} if point.counts is None else dict(zip(counts, point.counts, strict=True)))
-        for point in trace_frontier(problem, limits, list(budgets))
+        for point in points
     ]
     table = pd.DataFrame(rows, columns=["budget", "feasible", *totals, *counts])
     return table.astype(dict.fromkeys(totals, float) | dict.fromkeys(counts, "Int64"))
@@ -180,8 +183,8 @@ def export_ilp(value: Any, cost: Any, path: str | Path, **options: Unpack[Option
 
     `x_12_3` is 1 if the customer in row 12 gets the offer in column 3, both counted from 0.
     """
-    _, problem, limits = read_problem(value, cost, options)
-    export(problem, limits, path)
+    with read_problem(value, cost, options) as (_, problem, limits):
+        export(problem, limits, path)
 
 
 def _roi(profit: float | None, spend: float | None) -> float | None:

@@ -1,13 +1,14 @@
 """Arrays and DataFrames, as users hold them, turned into the allocator's blocks and limits."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
 from typing import Any, TypedDict
 
 import numpy as np
 
-from optimizer.blocks import FREE, NO_OFFER, Block, Threads
+from liftplan.cluster import connect
+from optimizer.blocks import FREE, NO_OFFER, Block
 from optimizer.errors import ProblemError
 from optimizer.ledger import AMOUNTS
 from optimizer.limits import Limits, SegmentLimit
@@ -38,6 +39,7 @@ class Options(Details, total=False):
     target: float | None
     seed: int
     threads: int | None
+    cluster: Any
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,9 @@ class Grid:
         """An offer's column, from its label or else its number."""
         if offer in self.offers:
             return self.offers.index(offer)
-        if offer == NO_OFFER or (isinstance(offer, Integral) and 0 <= offer < len(self.offers)):
+        if offer == NO_OFFER or (
+            isinstance(offer, int | np.integer) and 0 <= offer < len(self.offers)
+        ):
             return int(offer)
         raise ProblemError(f"{name} names the offer {offer!r}. The offers are {list(self.offers)}")
 
@@ -113,7 +117,7 @@ class Grid:
 def read_customers(
     value: Any, cost: Any, details: Mapping[str, Any], known: Mapping[str, Sequence[str]] | None
 ) -> tuple[Grid, Block, dict[str, Sequence[str]]]:
-    """All customers as one block, and the labels of its segment codes: the `known` ones if given."""
+    """All customers as one block, and the labels of its segment codes: `known`, if given."""
     numbers = _numbers("value", value)
     if numbers.ndim not in (1, 2):
         raise ProblemError(f"value must be customers × offers, and has shape {numbers.shape}")
@@ -142,14 +146,21 @@ def read_customers(
     return grid, Block(numbers, **arrays, segments=codes, tie=_ties(grid.index)), labels
 
 
-def read_problem(value: Any, cost: Any, options: Options) -> tuple[Grid, Problem, Limits]:
+@contextmanager
+def read_problem(value: Any, cost: Any, options: Options) -> Iterator[tuple[Grid, Problem, Limits]]:
+    """The problem lasts as long as its workers do."""
     refuse_unknown(options, Options)
     grid, block, labels = read_customers(value, cost, options, None)
     step = max(BLOCK_CELLS // max(len(grid.offers), 1), 1)
     blocks = [_sliced(block, slice(at, at + step)) for at in range(0, max(grid.rows, 1), step)]
-    workers = Threads(options.get("threads"))
-    problem = Problem(blocks, grid.names, labels, workers, options.get("seed", 0))
-    return grid, problem, _limits(grid, options)
+    limits = _limits(grid, options)
+    with connect(options.get("cluster"), options.get("threads")) as workers:
+        blocks = workers.keep(_itself, blocks)
+        yield grid, Problem(blocks, grid.names, labels, workers, options.get("seed", 0)), limits
+
+
+def _itself(block: Block) -> Block:
+    return block
 
 
 def refuse_unknown(given: Mapping[str, Any], allowed: Any) -> None:
@@ -159,7 +170,7 @@ def refuse_unknown(given: Mapping[str, Any], allowed: Any) -> None:
 
 
 def _limits(grid: Grid, options: Mapping[str, Any]) -> Limits:
-    stock = {} if options.get("stock") is None else options["stock"]
+    stock: Any = {} if options.get("stock") is None else options["stock"]
     if not hasattr(stock, "items"):
         stock = np.ravel(stock)
         if len(stock) != len(grid.offers):
@@ -178,14 +189,14 @@ def _limits(grid: Grid, options: Mapping[str, Any]) -> Limits:
     counts = {
         grid.position("stock", key): count for key, count in stock.items() if count is not None
     }
-    given = {field.name: options.get(field.name) for field in fields(Limits)}
-    return Limits(**given | {"stock": counts, "segments": segments})  # type: ignore[arg-type]
+    given: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Limits)}
+    return replace(Limits(**given), stock=counts, segments=segments)
 
 
 def _numbers(name: str, given: Any) -> np.ndarray:
     try:
         if np.ma.isMaskedArray(given):
-            given = given.astype(np.float64).filled(np.nan)
+            given = np.ma.filled(given.astype(np.float64), np.nan)
         numbers = np.asarray(given)
         if numbers.dtype.kind in "biuf":
             return numbers

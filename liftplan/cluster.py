@@ -1,6 +1,7 @@
 """Workers on a Dask cluster, which run the same functions as threads do on one machine."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,13 +18,13 @@ WORKER_SECONDS = 10
 
 
 @contextmanager
-def connect(cluster: "str | Client | None") -> Iterator[Workers]:
+def connect(cluster: "str | Client | None", threads: int | None = None) -> Iterator[Workers]:
     """Workers on threads (None), on new local processes ("local"), at an address, or of a client.
 
     Closes only what it opened.
     """
     if cluster is None:
-        yield Threads()
+        yield Threads(threads)
         return
     try:
         import distributed
@@ -58,7 +59,6 @@ def local_cluster(processes: int, memory_limit: str | None = None) -> Any:
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_dashboard_address="127.0.0.1:0",
-        dashboard=False,
         silence_logs=logging.ERROR,
     )
 
@@ -127,4 +127,8 @@ class DaskWorkers:
             [item if isinstance(item, Future) else _Sealed(item) for item in sequence]
             for sequence in sequences
         ]
-        return list(self.client.map(_call, [shared] * len(arguments[0]), *arguments, pure=False))
+        with warnings.catch_warnings():  # its advice, to scatter, would lose data with a worker
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return list(
+                self.client.map(_call, [shared] * len(arguments[0]), *arguments, pure=False)
+            )

@@ -26,7 +26,7 @@ class Queues:
     seed: int
 
     def members(self, table: Table, screened: Screened) -> tuple[np.ndarray, np.ndarray]:
-        """The block's rows in these queues, and each one's place: its kind's number plus its lot."""
+        """The block's rows in these queues, and their places: the kind's number plus the lot."""
         prints = screened.summary[1].table.tie
         numbers = np.full(len(prints), -1)
         found, places = locate(self.prints, prints)
@@ -63,7 +63,7 @@ def _merged(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
 def _cuts(crowd: Crowd, screened: list[Any], queues: Queues, ends: np.ndarray) -> np.ndarray:
     """The last customer of each turn, as place + row × i, which numpy orders by place, then row."""
     parts = crowd.workers.map(partial(_in_windows, queues), crowd.tables, screened)
-    between = np.cumsum(sum(counts for counts, _ in parts)[::2])
+    between = np.cumsum(np.sum([counts for counts, _ in parts], axis=0)[::2])
     inside = np.sort(np.concatenate([keys for _, keys in parts]))
     windows = np.searchsorted(queues.edges, inside.real, side="right") // 2
     ranks = between[windows] + np.arange(1, len(inside) + 1)

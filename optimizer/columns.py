@@ -75,7 +75,10 @@ def columns_of(table: Table, program: Program) -> Columns:
     return Columns(
         firsts,
         table.weight,
-        *(array[:count] for array in (kinds, offers, full.gains, full.nudged)),
+        kinds[:count],
+        offers[:count],
+        full.gains[:count],
+        full.nudged[:count],
         starts[: count + 1],
         rows[: starts[count]],
         entries[: starts[count]],

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
+from optimizer.core import OPTIMAL_GAP
 from optimizer.errors import Infeasible, NoPlanFound
 from optimizer.plan import NoPlan, best_plan
 from optimizer.prices import find_prices
@@ -24,22 +25,62 @@ def explain(problem: Problem, rows: Sequence[Row], suspects: np.ndarray, whole: 
             conflict = others
     named = conflict[:MOST_NAMED]
 
-    listed = ", ".join(f"{row.name} = {row.limit:,.10g}" for row in named)
-    if len(conflict) > len(named):
-        listed += f" and {len(conflict) - len(named):,} more"
     opening = "These limits contradict each other" if len(conflict) > 1 else "No plan can meet"
-    lines = [f"{opening}: {listed}."]
+    lines = [f"{opening}: {_listed(conflict)}."]
 
     nearest = {row.name: nearest_limit(problem, row, _without(rows, row), whole) for row in named}
     remedies, lead = nearest, "The nearest value that works is"
-    if all(limit is None for limit in nearest.values()) and len(conflict) < len(rows):
+    settles_all = len(conflict) == len(rows) or set(nearest.values()) != {None}
+    if not settles_all:
         lead = "Other limits conflict as well. The nearest value that settles this conflict is"
         remedies = {
             row.name: nearest_limit(problem, row, _without(conflict, row), whole) for row in named
         }
-    changes = [f"{name} = {limit:,.12g}" for name, limit in remedies.items() if limit is not None]
+    changes = []
+    for row in named:
+        if (limit := remedies[row.name]) is not None:
+            given = _rests_on(problem, row, limit, rows, conflict, whole) if settles_all else []
+            changes.append(
+                _stated(row.name, limit) + (f" (given {_listed(given)})" if given else "")
+            )
     lines.append(f"{lead} {', or '.join(changes)}." if changes else "Loosen several, or drop one.")
     return Infeasible(" ".join(lines), nearest)
+
+
+def _stated(name: str, limit: float) -> str:
+    return f"{name} = {limit:,.15g}"
+
+
+def _listed(rows: Sequence[Row]) -> str:
+    listed = ", ".join(_stated(row.name, row.limit) for row in rows[:MOST_NAMED])
+    return listed + (f" and {len(rows) - MOST_NAMED:,} more" if len(rows) > MOST_NAMED else "")
+
+
+def _rests_on(
+    problem: Problem,
+    row: Row,
+    limit: float,
+    rows: Sequence[Row],
+    conflict: Sequence[Row],
+    whole: bool,
+) -> list[Row]:
+    """The limits outside the conflict without which the row's nearest value would be nearer."""
+
+    def is_nearer(others: Sequence[Row]) -> bool:
+        reached = nearest_limit(problem, row, [*_without(conflict, row), *others], whole)
+        return reached is not None and row.sense * (limit - reached) > OPTIMAL_GAP * abs(limit)
+
+    needed = [other for other in rows if other not in conflict]
+    if not needed or not is_nearer([]):
+        return []
+    # Limits of one sort, such as a budget for each segment, are tried together if there are many.
+    names = [other.name if len(needed) <= MOST_NAMED else other.key for other in needed]
+    sorts = dict(zip(needed, names, strict=True))
+    for sort in dict.fromkeys(names):
+        fewer = [other for other in needed if sorts[other] != sort]
+        if fewer and not is_nearer(fewer):
+            needed = fewer
+    return needed
 
 
 def nearest_limit(problem: Problem, row: Row, others: Sequence[Row], whole: bool) -> float | None:
@@ -53,7 +94,7 @@ def nearest_limit(problem: Problem, row: Row, others: Sequence[Row], whole: bool
         return None
     # Rounded to the loose side, after dropping what is only rounding error.
     rounding = ROUND_CEILING if row.sense == AT_MOST else ROUND_FLOOR
-    digits = max(6, len(f"{abs(reached):.2f}") - 1)
+    digits = min(max(6, len(f"{abs(reached):.2f}") - 1), 13)
     return float(Context(digits, rounding).create_decimal(f"{reached:.14g}")) + 0.0
 
 

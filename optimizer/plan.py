@@ -106,7 +106,7 @@ def _audit(problem: Problem, program: Program, relaxed: Relaxed, choices: list[A
     prices = relaxed.found.true_prices
     pricing = program.plain(program.objective - program.charges(prices))
     parts = problem.workers.map(partial(_add_both, pricing), problem.crowd.tables, choices)
-    totals, best = sum(parts)
+    totals, best = np.sum(parts, axis=0)
     bound = program.objective @ best + prices @ (program.ceilings - program.usage(best))
     return Plan(choices, totals, float(bound), relaxed)
 

@@ -95,7 +95,7 @@ def _solve(table: Table, program: Program, prices: np.ndarray, warm: bool = True
 def _solve_directly(table: Table, program: Program, prices: np.ndarray) -> Prices:
     columns = columns_of(table, program)
     vertex = optimize(columns, program.ceilings, prices)
-    # Besides the split kinds, rounding may leave a few whose best choice a pass would see otherwise.
+    # Besides the split kinds, rounding may leave a few that a pass would decide otherwise.
     choices = best_choices(table, program.pricing(vertex.prices))[0]
     tied = np.zeros(table.rows, np.bool_)
     tied[vertex.split] = True
@@ -128,9 +128,7 @@ def _settle(crowd: Crowd, program: Program, guide: Kinds, prices: np.ndarray) ->
             totals = best + _from_splits(table, choices, found.splits, len(best))
             spare = (program.ceilings - program.usage(totals)) / program.extent(totals)
             if np.all(np.where(prices > 0, np.abs(spare), -spare) <= TOLERANCE):
-                return Relaxed(
-                    found, totals, kinds, net.least_margin(pricing), best, screened
-                )
+                return Relaxed(found, totals, kinds, net.least_margin(pricing), best, screened)
 
         unseen = program.usage(best - totals_of(table, choices, len(best)))
         found = solve(table, replace(program, ceilings=program.ceilings - unseen), prices)

@@ -20,7 +20,7 @@ WHOLE_UP_TO = 2_000  # rows: below this, sampling costs more than it saves
 
 
 class Problem:
-    """Handles to blocks of customers, with the names of the offers and of each column's segments."""
+    """Handles to blocks of customers, with the names of the offers and of the segments."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Problem:
         *first_rows, self.rows = accumulate(sizes, initial=0)
         tables = workers.keep(partial(as_table, ledger=self.ledger), blocks, first_rows)
         heads, largest = zip(*workers.map(partial(_survey, self.ledger), tables), strict=True)
-        self.heads: np.ndarray = sum(heads)  # customers in each slot
+        self.heads: np.ndarray = np.sum(heads, axis=0)  # customers in each slot
         self.largest: np.ndarray = np.max(largest, axis=0)  # of each amount, without its sign
         self.crowd = Crowd(tables, workers, self.rows, float(self.heads[EVERYONE]))
         self._steps: dict[int, float] = {}
@@ -66,7 +66,7 @@ class Problem:
         return 2.0 ** round(np.log2(size or 1.0))
 
     def step(self, amount: int) -> float:
-        """A sizeable number of which every such amount is a multiple, as 5 is of 10 and 25. Or 0."""
+        """A sizeable number that divides every such amount, as 5 does 10 and 25. Or 0."""
         if amount not in self._steps:
             step, sizes = 0.0, self._sizes[amount]
             if len(sizes) and np.count_nonzero(np.diff(sizes)) < 100:
@@ -128,6 +128,6 @@ def largest_amounts(ledger: Ledger, table: Table) -> np.ndarray:
             raise ProblemError(
                 f"{AMOUNTS[index]} is {amount[row, offer]} in row {table.first_row + row:,} "
                 f"(counting from 0) for offer {ledger.offers[offer]}. Every amount must be a "
-                f"finite number below {LARGEST_AMOUNT:g}. To rule an offer out, mark it not eligible"
+                f"finite number below {LARGEST_AMOUNT:g}. To rule an offer out, mark it ineligible"
             )
     return largest

@@ -102,7 +102,8 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     lead_weight = 0.0 if lead is None else abs(goal[main])
     nudged = Pricing(weights, lead or VALUE, lead_weight, typical, JITTER, problem.seed)
     step = 0.0
-    if whole and len({abs(weight) for weight in goal.values()}) == len(set(map(amount_in, goal))) == 1:
+    alike = len({(amount_in(total), abs(weight)) for total, weight in goal.items()}) == 1
+    if whole and alike:
         step = abs(goal[main]) * (1.0 if lead is None else problem.step(lead))
     return Program(rows, objective, nudged, matrix, ceilings, step, scales)
 

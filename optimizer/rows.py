@@ -78,6 +78,13 @@ def rows_of(limits: Limits, ledger: Ledger, heads: np.ndarray) -> list[Row]:
     return rows
 
 
+def _number(name: str, limit: float) -> float:
+    try:
+        return float(limit)
+    except (TypeError, ValueError):
+        raise ProblemError(f"{name} must be a number, not {limit!r}") from None
+
+
 def _overall(limits: Limits, ledger: Ledger) -> Iterator[Row]:
     conversions = CONVERSIONS if "conversions" in ledger.amounts else VALUE
     for key, sense, amount, per_total in (
@@ -88,15 +95,17 @@ def _overall(limits: Limits, ledger: Ledger) -> Iterator[Row]:
         ("target", AT_LEAST, VALUE, None),
     ):
         if (limit := getattr(limits, key)) is not None:
-            yield Row(key, float(limit), sense, (amount,), amount, per_total, key=key)
+            yield Row(key, _number(key, limit), sense, (amount,), amount, per_total, key=key)
     if limits.max_contacts is not None:
         counts = tuple(ledger.count_at(EVERYONE, option) for option in range(1, ledger.options))
-        yield Row("max_contacts", float(limits.max_contacts), AT_MOST, counts, key="max_contacts")
+        most = _number("max_contacts", limits.max_contacts)
+        yield Row("max_contacts", most, AT_MOST, counts, key="max_contacts")
     for offer, stock in limits.stock.items():
         if not 0 <= offer < len(ledger.offers):
             raise ProblemError(f"stock is given for offer {offer}, which does not exist")
         count = ledger.count_at(EVERYONE, offer + 1)
-        yield Row(f"stock of {ledger.offers[offer]}", float(stock), AT_MOST, (count,), key="stock")
+        name = f"stock of {ledger.offers[offer]}"
+        yield Row(name, _number(name, stock), AT_MOST, (count,), key="stock")
 
 
 def _by_segment(limits: Limits, ledger: Ledger, heads: np.ndarray) -> Iterator[Row]:
@@ -109,11 +118,11 @@ def _by_segment(limits: Limits, ledger: Ledger, heads: np.ndarray) -> Iterator[R
                     sense = AT_LEAST if key.startswith("min") else AT_MOST
                     per = float(heads[slot]) if key.endswith("share") else 1.0
                     name = key + of_offer + where
-                    yield Row(name, float(limit), sense, counts, per_heads=per, key=key)
+                    yield Row(name, _number(name, limit), sense, counts, per_heads=per, key=key)
             if segment.budget is not None:
                 spends = tuple(ledger.spend_at(slot, option) for option in options)
                 name = "budget" + of_offer + where
-                yield Row(name, float(segment.budget), AT_MOST, spends, COST, key="budget")
+                yield Row(name, _number(name, segment.budget), AT_MOST, spends, COST, key="budget")
 
 
 def _options(segment: SegmentLimit, ledger: Ledger) -> tuple[range, str]:
@@ -127,6 +136,8 @@ def _options(segment: SegmentLimit, ledger: Ledger) -> tuple[range, str]:
 
 def _slots(segment: SegmentLimit, ledger: Ledger) -> list[tuple[int, str]]:
     if segment.column is None:
+        if segment.value is not None:
+            raise ProblemError(f"the segment limit on the value {segment.value!r} needs a column")
         return [(EVERYONE, " among all customers")]
     labels = ledger.segment_labels.get(segment.column)
     if labels is None:

@@ -70,10 +70,10 @@ class Crowd:
         """The totals of everyone's best choice, those drawn, and handles to each `Screened`."""
         screened = self.workers.keep(partial(_screen, pricing, net), self.tables)
         totals, kinds = zip(*self.workers.map(attrgetter("summary"), screened), strict=True)
-        return sum(totals), _pool(kinds), screened
+        return np.sum(totals, axis=0), _pool(kinds), screened
 
     def best_totals(self, pricing: Pricing) -> np.ndarray:
-        return sum(self.workers.map(partial(best_totals, pricing), self.tables))
+        return np.sum(self.workers.map(partial(best_totals, pricing), self.tables), axis=0)
 
 
 def best_totals(pricing: Pricing, table: Table) -> np.ndarray:

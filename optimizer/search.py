@@ -83,7 +83,9 @@ class Search:
     def adopt(self, amounts: np.ndarray) -> bool:
         """Take over another plan, if it meets the rows and is better."""
         spare = self.ceilings - self.columns.usage(amounts, len(self.spare))
-        better = not self.feasible or self.columns.gains @ (amounts - self.amounts) > self.negligible
+        better = (
+            not self.feasible or self.columns.gains @ (amounts - self.amounts) > self.negligible
+        )
         if better and (spare >= 0).all():
             self.amounts, self.spare = amounts, spare
         return self.amounts is amounts

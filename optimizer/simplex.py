@@ -57,16 +57,22 @@ def optimize(columns: Columns, ceilings: np.ndarray, prices: np.ndarray) -> Vert
     raised = ceilings + HEADROOM * (np.abs(ceilings) + 1e-3) * np.linspace(1, 2, rows)
     for _ in range(RESTARTS):  # each starts from a fresh basis, which sheds rounding errors
         state = State(
-            prices.copy(),
-            raised.copy(),
-            ROUNDING * np.abs(raised),
-            ~np.arange(rows),
-            np.eye(rows),
-            *np.zeros((3, rows)),
-            *np.zeros((4, kinds), np.int64),
-            np.empty(kinds),
-            *np.empty((2, count)),
-            np.zeros(count, np.bool_),
+            prices=prices.copy(),
+            spare=raised.copy(),
+            noise=ROUNDING * np.abs(raised),
+            basis=~np.arange(rows),
+            inverse=np.eye(rows),
+            levels=np.zeros(rows),
+            direction=np.zeros(rows),
+            work=np.zeros(rows),
+            keys=np.zeros(kinds, np.int64),
+            sharing=np.zeros(kinds, np.int64),
+            rivals=np.zeros(kinds, np.int64),
+            heap=np.zeros(kinds, np.int64),
+            times=np.empty(kinds),
+            scores=np.empty(count),
+            rates=np.empty(count),
+            basic=np.zeros(count, np.bool_),
         )
         outcome = _iterate(columns, state, 200 + 40 * rows)
         drifted = _refine(columns, state, columns.nudged, state.prices) > 1e-14

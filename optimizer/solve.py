@@ -1,7 +1,7 @@
 """The allocator's front door: the best plan under the limits, whole or relaxed."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -66,7 +66,7 @@ def solve(problem: Problem, limits: Limits, time_limit: float | None = None) -> 
         status = "time_limit" if time.monotonic() > deadline else "feasible"
     totals = summarize(problem, program, plan.relaxed.found, plan.totals)
     return Solution(
-        **vars(totals) | {"counts": totals.counts.astype(np.int64)},
+        **vars(replace(totals, counts=totals.counts.astype(np.int64))),
         choices=plan.choices,
         bound=bound if limits.target is None else 0.0 - bound,
         gap=gap,

@@ -108,9 +108,9 @@ def _choose(table: Table, pricing: Pricing, choices: np.ndarray, distances: np.n
             if not allows(eligible, pinned, start + at, -1):
                 nothing[at] = -np.inf
             for offer in range(offers):
-                cell = np.uint64(at * offers + offer)
+                place = np.uint64(at * offers + offer)
                 allowed = allows(eligible, pinned, start + at, offer)
-                scores[cell] = scores[cell] if allowed else -np.inf
+                scores[place] = scores[place] if allowed else -np.inf
 
         tied = 0
         for at in range(count):
