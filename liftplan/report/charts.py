@@ -138,7 +138,14 @@ def bars(
     down = axis(visible=False, range=[len(rows) - 0.65, -0.7])
     height = _ROW_HEIGHT * len(rows) + (60 if title else 16)
     margin = {"l": 0, "r": 0, "t": 4, "b": 4}
-    return plot([trace], across, down, height, annotations=captions, margin=margin)
+    # Where some bar or range is negative, the rest no longer start at the edge.
+    is_signed = any(end is not None and end < 0 for found in ranges for end in found)
+    zeros = [
+        guide([0, 0], [row - 0.24, row + 0.24]) | {"line": {"color": INK, "width": 1}}
+        for row in rows
+    ]
+    traces = [trace, *(zeros if is_signed else [])]
+    return plot(traces, across, down, height, annotations=captions, margin=margin)
 
 
 def exact(values: Iterable[float]) -> list[Range]:

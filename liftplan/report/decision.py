@@ -71,9 +71,8 @@ def tiles(voice: Voice) -> Tiles:
         if (found := range_of(summary["expected"][name]))[0] is not None:
             cell = range_cell(found, name)
             own = [f"Planned {figure(summary['planned'][name], name)}", *notes.get(name, [])]
-            made.append(
-                Tile(voice.title(name), cell.text, cell.detail, " · ".join(filter(None, own)))
-            )
+            own = [note.replace(" ", "\xa0") for note in own if note]
+            made.append(Tile(voice.title(name), cell.text, cell.detail, " · ".join(own)))
     return Tiles(made)
 
 
@@ -106,8 +105,8 @@ def _targeting(voice: Voice) -> Chart:
         labels[-1] = "Best without an offer"
     lead = range_text(range_of(summary["targeting"]["over"]["random"]))
     sentence = (
-        f"{summary['targeting']['verdict']} With any gap in real spend evened out, the lead over "
-        f"random is {lead}."
+        f"{summary['targeting']['verdict']} At exactly the same spend, the lead over random is "
+        f"{lead}."
     )
     colours = [charts.TEAL, *[charts.GREY] * len(RIVALS)]
     view = View(sentence, charts.bars(labels, ranges, [*map(range_text, ranges)], colours))

@@ -54,8 +54,8 @@ def _drivers(table: pd.DataFrame, offer: str, voice: Voice) -> View:
     plot = charts.bars(list(shown["feature"]), sizes, list(shown["direction"]), title=title)
     sentence = (
         f"{top['feature']} matters most: it usually moves the effect of {offer} by "
-        f"{voice.effect(top['importance'])} {voice.effect_unit}, which is "
-        f"{percent(top['importance'] / total)} of all that features do."
+        f"{voice.effect(top['importance'])} {voice.effect_unit}, or "
+        f"{percent(top['importance'] / total)} of what all features do."
     )
     return View(sentence, plot, offer)
 
@@ -84,7 +84,7 @@ def map_view(grid: pd.DataFrame, voice: Voice) -> View:
         row, column = np.unravel_index(np.nanargmax(values), values.shape)
         sentence = (
             f"The effect is largest, at {voice.effect(grid.iat[row, column])} {voice.effect_unit}, "
-            f"in the cell for {across} {grid.columns[column]} and {down} {grid.index[row]}"
+            f"where {across} is {grid.columns[column]} and {down} is {grid.index[row]}"
             + ("; blank cells have too little data." if np.isnan(values).any() else ".")
         )
     height = max(90 + 30 * len(grid), 220)

@@ -42,8 +42,8 @@ def _averages(table: pd.DataFrame, voice: Voice, wide: bool) -> Chart:
     labels = [r["offer"] + (" (untested)" if r["model_based"] else "") for r in records]
     best, sure = int(table["effect"].argmax()), int((table["effect_lower"] > 0).sum())
     sentence = (
-        f"{labels[best]} has the highest estimate, {range_text(ranges[best])}, and {sure} of "
-        f"{len(table)} offers have a range that is wholly above zero."
+        f"{labels[best]} does the most, at {range_text(ranges[best])}. Past outcomes show a sure "
+        f"gain for {sure} of the {len(table)} offers."
     )
     if len(table) == 1:
         sentence = f"{labels[0]} brings {range_text(ranges[0])} {voice.effect_unit}."
@@ -56,7 +56,9 @@ def _ladder(steps: pd.DataFrame, name: str, voice: Voice) -> View:
     ranges = [range_of(record, "effect", voice.per) for record in steps.to_dict("records")]
     whiskers = charts.whiskers(ranges, charts.INK)
     traces = [
-        charts.line(amounts, effects * voice.per, charts.INK, "Everyone, checked", error_y=whiskers)
+        charts.line(
+            amounts, effects * voice.per, charts.INK, "Everyone, measured", error_y=whiskers
+        )
     ]
     for column, colour, label in (
         ("contacted", charts.TEAL, "Contacted, predicted"),
@@ -68,7 +70,7 @@ def _ladder(steps: pd.DataFrame, name: str, voice: Voice) -> View:
     plot = charts.plot(traces, across, charts.axis(voice.effect_title, rangemode="tozero"))
     sentence = (
         f"Going from {amounts.iloc[0]:g} to {amounts.iloc[-1]:g} takes the average effect from "
-        f"{voice.effect(effects.iloc[0])} to {voice.effect(effects.iloc[-1])}."
+        f"{voice.effect(effects.iloc[0])} to {voice.effect(effects.iloc[-1])} {voice.effect_unit}."
     )
     return View(sentence, plot, name)
 
@@ -84,12 +86,11 @@ def _kinds(kinds: pd.DataFrame, voice: Voice) -> Section:
             name, title, [View(sentence, charts.bars(names, charts.exact(values), texts, _COLOURS))]
         )
 
-    persuadable = kinds["customers"][0] / customers
+    won, sure = kinds["customers"][:2]
     sentence = (
-        f"An offer wins over at least {percent(persuadable)} of the list, on the predictions."
+        f"Of {customers:,} customers, about {won:,.0f} would buy only with an offer, and "
+        f"{sure:,.0f} would buy anyway."
     )
-    if persuadable < 0.005:
-        sentence = "On the predictions, an offer need win over only a very few of the list."
     blocks: list[Block] = [shares("kinds", "How many of each", "customers", sentence)]
     is_told = voice.contacts >= SMALLEST_GROUP
     if is_told and (spend := kinds["spend"].sum()) > 0:
@@ -110,11 +111,12 @@ def _kinds(kinds: pd.DataFrame, voice: Voice) -> Section:
     ]
     assumption = (
         "The counts assume that, among customers who look alike, an offer does not both win some "
-        "and put others off. The bounds drop that assumption. Both take the predictions as they "
-        f"are, under the offer that each customer gets, or under {usual} for those who get none."
+        "and put others off. The fewest and most possible drop that assumption. All take the "
+        f"predictions as they are, under the offer that each customer gets, or under {usual} for "
+        "those who get none."
     )
     blocks += [
-        Table(["Kind", "Customers", "Bounds", "Contacted"], rows),
+        Table(["Kind", "Customers", "Fewest to most possible", "Get an offer"], rows),
         Notes([assumption], tone="key"),
     ]
     lead = "Nobody's kind can be seen, since nobody both gets an offer and goes without it."

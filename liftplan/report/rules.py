@@ -40,12 +40,12 @@ def rules_section(rules: Rules, voice: Voice) -> Section:
     lead = (
         f"Every customer falls under one of these {len(leading)} rules. Each row shows the offer "
         "that the plan sends most there, and what it does on average for everyone under the rule. "
-        "The plan itself chooses customer by customer."
+        "The plan itself chooses customer by customer, so it may pick a few even under Skip."
     )
     if len(leading) == 1:
         lead = (
-            "No rule was found that splits customers into groups which past outcomes show to "
-            "respond differently, so there is one rule for everyone."
+            "Past outcomes do not show that any group of customers responds differently from the "
+            "rest, so there is one rule for everyone. Each row is one offer."
         )
         leading = records
     blocks: list[Block] = [_table(rules, leading, voice), Notes([_verdicts(voice)], tone="key")]
@@ -75,7 +75,8 @@ def rule_plan_section(plan: RulePlan | None, voice: Voice) -> Section:
     ]
     table = Table(["Send when", "Offer", "Customers", *map(voice.title, shown)], rows)
     notes = [
-        "Everyone else gets nothing. These figures add up predictions, as “planned” ones do.",
+        "Everyone else gets nothing. These figures add up predictions, so compare them with the "
+        "“planned” ones, not with the checked ones.",
         "rules.sql holds the rules as a query, with any pins, eligibility and do-not-contact.",
     ]
     if lottery_of(voice.subject.menu.campaign).is_held:
@@ -99,7 +100,10 @@ def _given_up(plan: RulePlan, voice: Voice) -> str:
     if voice.subject.plan.limits.target is not None:
         return f"{start} That costs {figure(plan.given_up)} more than the full list."
     share = f" ({percent(plan.given_up / full[objective])})" if full[objective] > 0 else ""
-    return f"{start} That gives up {figure(plan.given_up)}{share} against the full list."
+    return (
+        f"{start} That gives up {figure(plan.given_up)}{share} against the "
+        f"{figure(full[objective])} predicted for the full list."
+    )
 
 
 def _leading(rules: Rules, voice: Voice) -> list[Record]:
@@ -130,7 +134,7 @@ def _table(rules: Rules, records: list[Record], voice: Voice, folded: str = "") 
             Cell(record["offer"]),
             *(range_cell(range_of(record, q, per), like=like[q]) for q, per in scales.items()),
             Cell(percent(record["share_before"])),
-            Cell("-" if is_few(customers) else percent(record["share_now"])),
+            Cell("-") if is_few(customers) else _sent_now(record),
             Cell(record["verdict"], tone=f"verdict {record['verdict']}"),
         ]
 
@@ -138,6 +142,11 @@ def _table(rules: Rules, records: list[Record], voice: Voice, folded: str = "") 
     header = ["Rule", "Customers", "Offer", voice.effect_title, *profit]
     header += ["Got it last time", "Get it now", "Verdict"]
     return Table(header, [*map(row, records)], folded)
+
+
+def _sent_now(record: Record) -> Cell:
+    own, any_offer = percent(record["share_now"]), percent(record["share_contacted"])
+    return Cell(own, "" if own == any_offer else f"any offer: {any_offer}", "unbroken")
 
 
 def _verdicts(voice: Voice) -> str:

@@ -36,7 +36,7 @@ def sections(findings: Findings, voice: Voice) -> Iterator[Section]:
             ),
             Chart(
                 "calibration",
-                "Predicted against real effect",
+                "Predicted against measured effect",
                 [_calibration(t, o, voice) for o, t in by_offer.items()],
             ),
         ]
@@ -60,8 +60,8 @@ def _deciles(table: pd.DataFrame, offer: str, voice: Voice) -> View:
     }
     across = charts.axis("Tenth of customers, best predicted first", dtick=1, showgrid=False)
     sentence = (
-        f"The real effect of {offer} was {range_text(ranges[0])} in the best tenth and "
-        f"{range_text(ranges[-1])} in the worst."
+        f"{offer} brought {range_text(ranges[0])} {voice.effect_unit} in the tenth predicted to "
+        f"respond best, and {range_text(ranges[-1])} in the last."
     )
     if len(table) < 10:
         sentence = f"Only {len(table)} tenths had customers both with and without {offer}."
@@ -100,11 +100,13 @@ def _calibration(table: pd.DataFrame, offer: str, voice: Voice) -> View:
         charts.guide(ends, ends, "Perfect"),
         charts.line(predicted, observed, charts.TEAL, "A tenth", mode="markers", error_y=whiskers),
     ]
-    plot = charts.plot(traces, charts.axis("Predicted effect"), charts.axis("Real effect"))
+    plot = charts.plot(
+        traces, charts.axis(f"Predicted {voice.effect_unit}"), charts.axis("Measured")
+    )
     covered = table["score"].between(table["uplift_lower"], table["uplift_upper"]).sum()
     sentence = (
         f"In {covered} of {len(table)} tenths, the predicted effect of {offer} lies within the "
-        "95% range of the real one."
+        "95% range of the measured one."
     )
     return View(sentence, plot, offer)
 
@@ -167,11 +169,11 @@ def _overlap(table: pd.DataFrame) -> list[Block]:
         for arm in table.to_dict("records")
     ]
     header = [
-        "Past group",
+        "What they got last time",
         "Customers",
-        "Worth, once adjusted",
-        "Chance of it",
-        "Had no real chance",
+        "As good as a random sample of",
+        "Usual chance of getting it",
+        "Past customers with no real chance",
     ]
     return [Notes([sentence]), Table(header, rows)]
 

@@ -1,5 +1,7 @@
 """The mean predicted effect over two features."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -31,7 +33,11 @@ def _bands(subject: Subject, name: str) -> tuple[np.ndarray, pd.Index]:
         raise InputError(f"{quoted(name)} is not a feature that varies among customers. {remedy}")
     scale, codes = subject.scales[names.index(name)], subject.codes[:, names.index(name)]
     counts = np.bincount(codes, minlength=scale.size)
-    band_of_bin, labels = (_of_labels if scale.kind == "category" else _of_numbers)(scale, counts)
+    if scale.kind == "category":
+        band_of_bin, labels = _of_labels(scale, counts)
+    else:
+        is_whole = not (subject.crowd.rows.features[name] % 1 > 0).any()
+        band_of_bin, labels = _of_numbers(scale, counts, is_whole)
     used = np.flatnonzero(np.bincount(band_of_bin, counts))
     index = pd.Index([labels[band] for band in used], name=scale.title)
     return np.searchsorted(used, band_of_bin)[codes], index
@@ -44,13 +50,18 @@ def _of_labels(scale: Scale, counts: np.ndarray) -> tuple[np.ndarray, list[str]]
     return band_of_bin, [*(scale.labels[code] for code in common), "(other or missing)"]
 
 
-def _of_numbers(scale: Scale, counts: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _of_numbers(scale: Scale, counts: np.ndarray, is_whole: bool) -> tuple[np.ndarray, list[str]]:
     below = counts[1:-1].cumsum() / counts[1:].sum()
     kept = np.arange(len(below))
     if len(below) >= _BANDS:
         kept = np.unique(np.abs(below - np.arange(1, _BANDS)[:, None] / _BANDS).argmin(axis=1))
-    cuts = [plain(cut) for cut in scale.cuts[kept]]
-    labels = [*(f"≤ {cut}" for cut in cuts), f"> {cuts[-1]}" if cuts else "known"]
+    cuts = np.floor(scale.cuts[kept]) if is_whole else scale.cuts[kept]
+    labels = ["known"]
+    if len(cuts):
+        between = (
+            dict.fromkeys([plain(low + is_whole), plain(high)]) for low, high in pairwise(cuts)
+        )
+        labels = [f"up to {plain(cuts[0])}", *map(" to ".join, between), f"over {plain(cuts[-1])}"]
     if scale.kind == "yes_no":
         labels = ["no", "yes"]
     band_of_bin = np.concatenate([[len(labels)], np.searchsorted(kept, np.arange(scale.size - 1))])

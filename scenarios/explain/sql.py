@@ -17,6 +17,7 @@ _HEADER = """\
 -- Columns are named as in the spec. They may be typed or hold text, with a point as the decimal
 -- mark, no thousands marks or currency signs, and dates as DATE or as YYYY-MM-DD.
 """
+_BACKSLASH = r"' || SUBSTR('\\', 1, 1) || '"
 
 
 def can_express(scale: Scale, menu: Menu) -> bool:
@@ -126,7 +127,9 @@ class _Query:
             f"THEN {answer}"
             for answer in (1, 0)
         )
-        return self._cleaned(column, "1 or 0", "\n            ".join(["CASE", *cases]) + " END")
+        # A count that was only ever 0 or 1 in the sample may still be 2 for someone.
+        count = f"WHEN {folded} NOT IN {_list(blanks)} THEN CAST({folded} AS DOUBLE PRECISION) END"
+        return self._cleaned(column, "1 or 0", "\n            ".join(["CASE", *cases, count]))
 
     def _unless_blank(self, column: str, value: str) -> str:
         blanks = _list(self._blanks())
@@ -183,7 +186,9 @@ def _list(texts: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+    """Some databases let a backslash escape a quote, so none is left in front of one."""
+    inside = re.sub(r"\\(?=\\*('|\Z))", lambda _: _BACKSLASH, text.replace("'", "''"))
+    return f"'{inside}'"
 
 
 def _name(name: str) -> str:
