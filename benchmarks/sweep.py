@@ -34,7 +34,7 @@ COMMANDS = {
     "design": "design campaign.toml --out design",
     "readout": "readout run history.csv",
     "compare": "compare campaign.toml",
-    "noise": "noise campaign.toml --rates 0.3 --repeats 1",
+    "noise": "noise campaign.toml --rates 0.3 --repeats 2",
 }
 TRIAL = {"treatment": "offer", "control": "none", "outcome": "bought"}
 
@@ -87,6 +87,9 @@ FUNCTIONS = {
     "Result.score": lambda i: (i.result.score, [i.customers], {}),
     "Result.readout": lambda i: (i.result.readout, [i.history], {}),
     "Result.save": lambda i: (i.result.save, [i.folder / "saved"], {}),
+    "Result.explanation": lambda i: (i.result.explanation.write, [i.folder], {}),
+    "compare": lambda i: (liftplan.compare, [i.spec], {}),
+    "noise_check": lambda i: (liftplan.noise_check, [i.spec, [0.3], 2], {}),
     "design": lambda i: (liftplan.design, [i.spec], {}),
     "fit": lambda i: (liftplan.fit, [i.history], TRIAL | {"features": i.features}),
     "load": lambda i: (liftplan.load, [i.saved_model], {}),

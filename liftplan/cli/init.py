@@ -50,8 +50,9 @@ def init(
 
 def _path_from(folder: Path, file: Path) -> str:
     """Relative where the two lie close, so that they can be moved together."""
+    file = file.parent.resolve() / file.name  # a link such as latest.csv stays a link
     with suppress(ValueError):  # on Windows they may be on different drives
-        relative = Path(os.path.relpath(file.resolve(), folder.resolve()))
+        relative = Path(os.path.relpath(file, folder.resolve()))
         if relative.parts.count("..") <= 2:
             return relative.as_posix()
-    return file.resolve().as_posix()
+    return file.as_posix()

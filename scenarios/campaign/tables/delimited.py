@@ -22,7 +22,7 @@ from scenarios.campaign.tables.layout import (
     matches,
 )
 from scenarios.campaign.tables.lines import SEPARATORS, TOO_LONG, Lines
-from scenarios.campaign.tables.spelling import tidy
+from scenarios.campaign.tables.spelling import short_path, tidy
 from scenarios.campaign.tables.table import HEAD_ROWS, PART_ROWS, Part, Positions, Table, split
 
 _HEAD_BYTES = 1 << 18
@@ -30,7 +30,7 @@ _HEAD_BYTES = 1 << 18
 
 class Delimited(Table):
     def __init__(self, path: Path, encoding: str, wanted: Collection[str]) -> None:
-        self.path, self.name, self.encoding = path, str(path), encoding
+        self.path, self.name, self.encoding = path, short_path(path), encoding
         with self._explaining_failures():
             with self._open() as stream:
                 head = stream.read(_HEAD_BYTES)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import Block, as_text, is_text
 from scenarios.campaign.tables.layout import without_footer
-from scenarios.campaign.tables.spelling import listed
+from scenarios.campaign.tables.spelling import listed, short_path
 from scenarios.campaign.tables.table import (
     HEAD_ROWS,
     PART_ROWS,
@@ -86,7 +86,7 @@ class _Loader:
 
 class Parquet(Table):
     def __init__(self, path: Path) -> None:
-        self.name = str(path)
+        self.name = short_path(path)
         self.types: dict[str, pa.DataType] = {}
         self.groups: list[_Piece] = []
         for file in _files(path):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
@@ -15,6 +16,12 @@ def tidy(text: str) -> str:
     # After `, ` a CSV reader takes the quotation marks around a cell as part of it.
     text = _INVISIBLE.sub("", text[2:-1] if text[:2] == ' "' and text[-1] == '"' else text)
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def short_path(path: Path) -> str:
+    """From the current folder where that holds it. Warnings reach reports that are passed on."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def label_key(label: str) -> str:

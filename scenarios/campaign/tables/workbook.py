@@ -12,7 +12,7 @@ from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.bounds import MAX_TITLE_ROWS
 from scenarios.campaign.tables.cells import Block, from_objects, object_text
 from scenarios.campaign.tables.layout import body, find_header, matches
-from scenarios.campaign.tables.spelling import label_key, listed, quoted, tidy
+from scenarios.campaign.tables.spelling import label_key, listed, quoted, short_path, tidy
 from scenarios.campaign.tables.table import HEAD_ROWS, Positions, Table, text_columns
 
 
@@ -21,7 +21,7 @@ class Sheet(Table):
         """`key` is the one that chooses the sheet in the spec."""
         try:
             with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-                chosen = _choose(workbook, str(path), sheet, key, wanted)
+                chosen = _choose(workbook, short_path(path), sheet, key, wanted)
                 rows = chosen.to_python(
                     skip_empty_area=False, preserve_errors=True, empty_as_none=True
                 )
@@ -30,7 +30,7 @@ class Sheet(Table):
                 f"{path} can't be opened as a workbook ({error}). Save it again as xlsx, with no "
                 "password."
             ) from None
-        self.name = f"{path}, sheet {quoted(chosen.name)}"
+        self.name = f"{short_path(path)}, sheet {quoted(chosen.name)}"
         if not rows:
             raise InputError(f"{self.name} is empty. Name another with `{key}` in [data].")
         top = find_header(_top_rows(rows), wanted)
