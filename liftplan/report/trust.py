@@ -11,6 +11,7 @@ from liftplan.wording.text import figure
 from scenarios.campaign.spec import Offer
 from scenarios.campaign.tables.spelling import counted
 from scenarios.evaluation.ranking import Ranking
+from scenarios.explain.checks import leading_ranking
 from scenarios.explain.findings import Findings
 
 _IMBALANCE = 0.1
@@ -18,7 +19,7 @@ _MOST_FEATURES = 8
 
 
 def sections(findings: Findings, voice: Voice) -> Iterator[Section]:
-    ranking = findings.ranking
+    ranking = leading_ranking(voice.subject)
     deciles = ranking.deciles[ranking.deciles["measured"]]
     by_offer = dict(iter(deciles.groupby("offer", sort=False)))
     blocks: list[Block] = []

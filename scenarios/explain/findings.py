@@ -95,8 +95,8 @@ class Findings:
 
     @cached_property
     def ranking(self) -> Ranking:
-        """Deciles and Qini curves on held-out outcomes, for up to three of the most sent offers."""
-        return checks.held_out_ranking(self.subject)
+        """Deciles, Qini curves and the return on each top share, on held-out outcomes."""
+        return checks.full_ranking(self.subject)
 
     @cached_property
     def balance(self) -> pd.DataFrame:

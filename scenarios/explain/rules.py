@@ -107,8 +107,8 @@ def _table(subject: Subject, leaves: list[Leaf]) -> pd.DataFrame:
     now = np.sum(plan.setting.workers.map(count, subject.study.parts, plan.solution.choices), 0)
     place = membership(groups, trial.features)
     measures = {"effect": subject.scores}
-    if np.isfinite(plan.planned["profit"]):
-        measures["profit"] = subject.by_past_row(lambda fold: fold.scores.worth.known()["profit"])
+    if subject.profit_scores is not None:
+        measures["profit"] = subject.profit_scores
     surprises = {name: _large_square(scores) for name, scores in measures.items()}
     records = []
     for number, leaf in enumerate(leaves):

@@ -107,3 +107,10 @@ class Subject:
     def scores(self) -> np.ndarray:
         """History rows × offers: doubly robust scores of the effect."""
         return self.by_past_row(lambda fold: getattr(fold.scores.worth, self.quantity))
+
+    @cached_property
+    def profit_scores(self) -> np.ndarray | None:
+        """Likewise of the profit, if that is known."""
+        if not np.isfinite(self.plan.planned["profit"]):
+            return None
+        return self.by_past_row(lambda fold: fold.scores.worth.known()["profit"])

@@ -21,6 +21,17 @@ def test_charts_are_plotly_figures_of_the_tables(coupon_run):
     )
 
 
+def test_the_ranking_has_every_tested_offer_and_the_return_on_its_top(coupon_run, coupons):
+    curves = coupon_run.plan({"offers.ten_off.available": False}).explanation.ranking.curves
+    assert set(curves["offer"]) == set(coupons.amounts)
+    assert set(curves["offer"][curves["roi"].isna()]) == {"ten_off"}
+    curve = curves[curves["offer"] == "six_off"].set_index("share")
+    buyers = coupons.history.query("offer == 'six_off'")["bought"].mean()
+    assert curve["spend"][1] == pytest.approx(6000 * (0.05 + 6 * buyers), rel=0.1)
+    assert curve["roi"][0.25] == pytest.approx(curve["profit"][0.25] / curve["spend"][0.25])
+    assert curve["roi_upper"][0.25] > curve["roi"][0.25] > curve["roi"][1]
+
+
 def test_a_notebook_shows_the_decision_with_labels_as_text(awkward_run, labels):
     shown = awkward_run._repr_html_()
     assert f"{awkward_run.summary['expected']['spend']['estimate']:,.0f}" in shown
