@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
+from optimizer.blocks import Threads
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import is_text
 from scenarios.campaign.tables.formulas import escape
@@ -22,6 +23,7 @@ from scenarios.campaign.tables.raw_text import holds_any
 
 XLSX_ROWS = 1_048_575  # a sheet's rows, less the header
 _XLSX_DIGITS = 15
+_CSV_PIECE = 32_000  # rows that one thread turns into text
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 AnyTable: TypeAlias = pa.Table | pd.DataFrame
@@ -79,11 +81,14 @@ class CsvWriter(Writer):
         self._started = self.changed = False
 
     def write(self, table: AnyTable) -> None:
-        self.write_encoded(encode_csv(table, header=not self._started))
-
-    def write_encoded(self, block: CsvBlock) -> None:
-        self._file.write(block.data)
-        self._started, self.changed = True, self.changed or block.changed
+        table = _as_arrow(table)
+        starts = range(0, max(len(table), 1), _CSV_PIECE)
+        pieces = [table.slice(start, _CSV_PIECE) for start in starts]
+        headers = [not (self._started or start) for start in starts]
+        for block in Threads().map(encode_csv, pieces, headers):
+            self._file.write(block.data)
+            self.changed |= block.changed
+        self._started = True
 
     def close(self) -> None:
         self._file.close()

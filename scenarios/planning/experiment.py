@@ -1,6 +1,7 @@
 """A randomized first campaign, for a user with no history."""
 
 from dataclasses import dataclass
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from scipy.special import ndtri
 
 from learners.contract import Predictions, Response
+from optimizer.blocks import Threads
 from scenarios.campaign import customers
 from scenarios.campaign.changes import with_changes
 from scenarios.campaign.errors import InputError
@@ -124,7 +126,7 @@ def _read(campaign: Campaign) -> tuple[Rows, np.ndarray, list[str]]:
         raise InputError("data.customers is missing. Name the list to draw the campaign from.")
     keep = list(dict.fromkeys([*data.keep, *filter(None, [data.cluster])]))
     wanted = campaign.model_copy(update={"data": data.model_copy(update={"keep": keep})})
-    parts = [load() for load in customers.customer_parts(wanted, None)]
+    parts = Threads().map(call, list(customers.customer_parts(wanted, None)))
     customers.check_distinct(wanted, [part.id_hash for part in parts])
     rows = stack(parts)
     unit = rows.id_hash

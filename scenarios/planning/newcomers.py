@@ -1,16 +1,21 @@
 """Score customers who were not on a study's list."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 
 import pyarrow as pa
 
+from learners.contract import Model
 from learners.intervals import interval
+from optimizer.blocks import Threads
 from scenarios.campaign import customers
 from scenarios.campaign.data_spec import Source
 from scenarios.campaign.errors import InputError
+from scenarios.campaign.rows import Rows
 from scenarios.campaign.spec import Campaign
 from scenarios.planning.scored import Scored, score
-from scenarios.planning.study import Study
+from scenarios.planning.study import Study, parts_at_once
 from scenarios.planning.targets import Decision, target_table
 
 
@@ -24,14 +29,19 @@ def score_newcomers(
             'can\'t score new customers. Run again on them, or with learner = "auto".'
         )
     hashes, tallies = [], []
-    for load in customers.customer_parts(campaign, study.schema, source):
-        rows = load()
-        hashes.append(rows.id_hash)
-        tallies.append(rows.tally)
-        if len(rows.ids):
-            yield score(study.model, rows)
+    loaders, threads = customers.customer_parts(campaign, study.schema, source), Threads()
+    while batch := list(islice(loaders, parts_at_once(threads))):
+        for scored in threads.map(partial(_load_and_score, study.model), batch):
+            hashes.append(scored.rows.id_hash)
+            tallies.append(scored.rows.tally)
+            if len(scored):
+                yield scored
     customers.check_distinct(campaign, hashes, source)
     warnings += customers.review(study.schema, tallies)
+
+
+def _load_and_score(model: Model, load: Callable[[], Rows]) -> Scored:
+    return score(model, load())
 
 
 def newcomer_table(decision: Decision, scored: Scored) -> pa.Table:
