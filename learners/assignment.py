@@ -14,7 +14,8 @@ from learners.sparse.regression import Regression, Setup, regress
 from learners.sparse.surface import Surface
 from learners.threads import in_order, one_blas_thread
 
-_FALSE_ALARM = 0.002  # the chance that a randomized trial is taken for a biased one
+# The chances that a randomized trial is adjusted, which does no harm, and that it is called biased.
+_FALSE_ADJUSTMENT, _FALSE_ALARM = 0.002, 0.0001
 _COARSE_BINS = 8
 _MOST_ROWS = 200_000
 _MOST_CONFOUNDERS = 30
@@ -53,6 +54,7 @@ class Assignment:
     propensity: np.ndarray  # n × A, above 0; it uses no outcome, so every fold shares it
     chances: Chances  # from the features alone, which is all that a customer list has
     drivers: tuple[int, ...]  # the sample's columns that predict the arm
+    beyond_doubt: bool  # some feature does so too well for a fluke of randomization
     confounders: tuple[Term, ...]  # the terms through which they do
     lacking: np.ndarray  # by arm, the rows that had next to no chance of getting it
 
@@ -61,7 +63,8 @@ def learn_assignment(trial: Trial, seed: int = 0, sample: Sample | None = None) 
     """Logged propensities where there are any; else the arms' shares, unless columns beat them."""
     sample = sample or Sample.of(trial)
     shares = np.bincount(sample.arm, sample.weight, len(trial.arms)) / sample.weight.sum()
-    drivers = _drivers(sample, len(shares))
+    flukes = _flukes(sample, len(shares))
+    drivers = tuple(np.flatnonzero(flukes < _FALSE_ADJUSTMENT).tolist())
     full = chances = Chances(shares, ())
     confounders: tuple[Term, ...] = ()
     with one_blas_thread():
@@ -82,7 +85,9 @@ def learn_assignment(trial: Trial, seed: int = 0, sample: Sample | None = None) 
         propensity[received] = 0
         propensity *= ((1 - logged) / np.maximum(propensity.sum(axis=1), 1e-12))[:, None]
         propensity[received] = logged
-    return Assignment(np.maximum(propensity, 1e-9), chances, drivers, confounders, lacking)
+    propensity = np.maximum(propensity, 1e-9)
+    beyond_doubt = bool((flukes[: sample.observed] < _FALSE_ALARM).any())
+    return Assignment(propensity, chances, drivers, beyond_doubt, confounders, lacking)
 
 
 def _learn_chances(
@@ -103,8 +108,8 @@ def _learn_chances(
     return Chances(shares, tuple(fit.surface for fit in fits)), confounders
 
 
-def _drivers(sample: Sample, arms: int) -> tuple[int, ...]:
-    """The columns whose link with the arm is too strong for chance."""
+def _flukes(sample: Sample, arms: int) -> np.ndarray:
+    """By column, a bound on the chance that randomization links some column to the arm so well."""
     weight = sample.weight
     if sample.cluster is not None:
         weight = weight / np.bincount(sample.cluster)[sample.cluster]
@@ -116,7 +121,7 @@ def _drivers(sample: Sample, arms: int) -> tuple[int, ...]:
         _independence(column, np.bincount(offsets + code, weight, arms * WIDTH).reshape(arms, -1))
         for column, code in zip(sample.columns, sample.codes, strict=True)
     ]
-    return tuple(at for at, chance in enumerate(chances) if chance * len(chances) < _FALSE_ALARM)
+    return np.array(chances) * len(chances)
 
 
 def _independence(column: Column, counts: np.ndarray) -> float:

@@ -16,7 +16,7 @@ def cautions(prepared: Prepared) -> tuple[str, ...]:
     rows = len(trial.arm)
     notes = []
     drivers = [sample.columns[at].name for at in assignment.drivers]
-    if trial.propensity is None and any(at < sample.observed for at in assignment.drivers):
+    if trial.propensity is None and assignment.beyond_doubt:
         notes.append(
             f"The history's offers were not given at random: they depend on {', '.join(drivers)}. "
             "Effects are adjusted for that, and hold only if nothing outside the listed columns "
@@ -46,16 +46,20 @@ def cautions(prepared: Prepared) -> tuple[str, ...]:
 
 
 def _thin_arms(trial: Trial) -> list[str]:
-    notes = []
+    """One warning for all of them, or none."""
+    thin = {}
     for arm, (label, units) in enumerate(zip(trial.arms, arm_sizes(trial), strict=True)):
-        held = f"{units} {'rows' if trial.cluster is None else 'clusters'}"
-        thin = units < _THIN_ROWS
-        if not thin and trial.conversion is not None:
+        if units < _THIN_ROWS:
+            thin[label] = f"{units} {'rows' if trial.cluster is None else 'clusters'}"
+        elif trial.conversion is not None:
             conversions = int(trial.conversion[trial.arm == arm].sum())
-            held, thin = f"{conversions} conversions", conversions < _THIN_CONVERSIONS
-        if thin:
-            notes.append(
-                f"The arm {label!r} has only {held} in the history, so the effects that rest on "
-                "it have wide intervals. More history would narrow them."
-            )
-    return notes
+            if conversions < _THIN_CONVERSIONS:
+                thin[label] = f"{conversions} conversion{'' if conversions == 1 else 's'}"
+    if not thin:
+        return []
+    listed = ", ".join(f"{label!r} has only {held}" for label, held in thin.items())
+    arms, them = ("One arm is", "it") if len(thin) == 1 else (f"{len(thin)} arms are", "them")
+    return [
+        f"{arms} thin in the history: {listed}. The effects that rest on {them} have wide "
+        "intervals. More history would narrow those."
+    ]

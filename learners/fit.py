@@ -48,12 +48,11 @@ def learn(
     named = _named(learner)
     with one_blas_thread():
         prepared = Prepared.of(trial, seed)
-        whole = partial(_whole, prepared, named)
+        whole: Callable[[], Any] = partial(_whole, prepared, named)
         (splits,), jobs = _fold_jobs(prepared, [named])
-        if named is None:
-            results = in_order(call, [whole, *jobs])
-        else:  # Its bootstrap needs every core.
-            results = chain(map(call, [whole]), in_order(call, jobs))
+        # A named learner goes alone, since its bootstrap needs every core.
+        batches = [[whole, *jobs]] if named is None else [[whole], jobs]
+        results = chain.from_iterable(in_order(call, batch) for batch in batches)
         model = _gather(results, 1 + len(jobs), progress)[0]
     if isinstance(model, NamedModel):
         model = calibrated(model, trial, splits)

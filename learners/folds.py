@@ -16,7 +16,7 @@ def assign_folds(trial: Trial, seed: int, repeat: int = 0) -> np.ndarray:
     count = int(cluster.max()) + 1
     arm = np.zeros(count, int)
     arm[cluster] = trial.arm
-    keys = [np.random.default_rng([seed, repeat]).permutation(count)]
+    keys: list[np.ndarray] = [np.random.default_rng([seed, repeat]).permutation(count)]
     for outcome in (trial.revenue, trial.conversion):
         if outcome is not None:
             keys.append(np.bincount(cluster, outcome != 0, count) > 0)

@@ -53,7 +53,7 @@ def at_amount(
         error = np.hypot(linear(response.error), curved - straight)
         return Response(response.baseline, curved, error)
 
-    supported = predictions.supported[:, [arm - 1 for arm in near]].all(axis=1, keepdims=True)
+    supported = np.all([predictions.supported[:, [arm - 1]] for arm in near], axis=0)
     return Predictions(between(predictions.conversion), between(predictions.revenue), supported)
 
 

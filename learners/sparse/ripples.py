@@ -54,9 +54,9 @@ def fit_ripples(
     places = range(len(leading), len(both.centres))
     unknowns = held + [(at, _BASELINE, np.ones(arms)) for at in places]
     unknowns += [(at, _EFFECT, direction) for direction in directions for at in places]
-    term, role, vector = (np.array(part) for part in zip(*unknowns, strict=True))
+    place, role, vector = (np.array(part) for part in zip(*unknowns, strict=True))
     evidence = working.evidence(both, of_residual=True)
-    column = term + role * (len(evidence.gram) - 1 - len(both.centres))
+    column = place + role * (len(evidence.gram) - 1 - len(both.centres))
 
     # The more the found terms vary, the more is likely to be hiding beside them.
     found = (effects[1:].T @ basis.values(working.typical)[1:]).var(axis=1).sum() / max(arms - 1, 1)
@@ -66,7 +66,7 @@ def fit_ripples(
     )
     coefficients = np.zeros((len(both.centres), arms))
     by_arm = np.where(role[:, None] == _EFFECT, vector, np.arange(arms) == 0)
-    np.add.at(coefficients, term, solution[:, None] * by_arm)
+    np.add.at(coefficients, place, solution[:, None] * by_arm)
     return Ripples(both, coefficients, shares * left)
 
 

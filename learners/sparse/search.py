@@ -285,17 +285,16 @@ def _score(
                 total += curvature[code] * table[code]
                 second += curvature[code] * table[code] * table[code]
                 cross += curvature[code] * table[code] * line[code]
-            mean = total / weight
-            score, square = (
-                first - pull * mean,
-                max(second - total * mean, 0.0) + 1e-4 * second + 1e-3 * weight + 1e-9,
-            )
+            mean = float(total / weight)
+            score = float(first - pull * mean)
+            square = max(float(second - total * mean), 0.0)
+            square += float(1e-4 * second + 1e-3 * weight + 1e-9)
             strengths[cell, shape] = score**2 / square
             if shape == 0:
                 line_score, line_mean, line_square = score, mean, square
                 continue
             shared = (cross - total * line_mean) / line_square
-            beyond = max(square - shared**2 * line_square, 0.03 * square)
+            beyond = max(float(square - shared**2 * line_square), 0.03 * square)
             strengths[cell, shape] = max(
                 score**2 / square, (score - shared * line_score) ** 2 / beyond
             )

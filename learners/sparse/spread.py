@@ -37,7 +37,9 @@ class Spread:
         level, by_baseline, by_effect, by_blend = responded
         slopes = np.array([by_baseline[1:] - by_baseline[0], by_effect[1:]])
         variance = np.zeros_like(level[1:])
-        _add_squares(values, means, slopes, *vars(self.draws).values(), variance)
+        draws = self.draws
+        layout = draws.groups, draws.entries, draws.terms
+        _add_squares(values, means, slopes, layout, draws.profiles, draws.values, variance)
         variance /= len(self.draws.groups) - 1
         variance += self.floor[:, None] * by_effect[1:] ** 2 + self.blend * by_blend[1:] ** 2
         variance += self.least[:, None]
@@ -49,15 +51,13 @@ def _add_squares(
     values: np.ndarray,
     means: np.ndarray,
     slopes: np.ndarray,
-    groups: np.ndarray,
-    entries: np.ndarray,
+    layout: tuple[np.ndarray, np.ndarray, np.ndarray],
     profiles: np.ndarray,
-    terms: np.ndarray,
     coefficients: np.ndarray,
     squares: np.ndarray,
 ) -> None:
     """Add up each draw's squared distance from the mean effect, with the link linearized."""
-    arms = len(means)
+    arms, (groups, entries, terms) = len(means), layout
     sums, gaps = np.empty(_TILE, np.float32), np.empty((arms, _TILE), np.float32)
     for start in range(0, values.shape[1], _TILE):
         rows = min(_TILE, values.shape[1] - start)

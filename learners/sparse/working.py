@@ -87,7 +87,7 @@ class Working:
         return Evidence(np.moveaxis(sums[:, :-1, :-1], 0, 2).copy(), sums[:, -1, :-1].T.copy())
 
     def move(self, basis: Basis, posterior: Posterior, final: bool) -> float:
-        """Step towards the posterior's mean. Returns the gain in log-likelihood, as far as known."""
+        """Step towards the posterior mean. Returns the gain in log-likelihood, as far as known."""
         used = np.flatnonzero(posterior.coefficients.any(axis=1))
         basis, coefficients = basis.take(used), posterior.coefficients[used].astype(np.float32)
         goal = np.zeros((2, len(self.y)))

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from scipy.stats import chi2_contingency
 
 from learners.contract import LearningError, Terms, Trial
 from learners.fit import fit, fit_with_warnings, learn
 from learners.folds import take
+from scenarios.simulate.draw import simulate
 
 
 def conversion_of(drawn, trial=None):
@@ -108,6 +110,12 @@ def test_biased_assignment_is_adjusted_for_and_reported(campaign):
     assert any("not given at random" in note and "a, b" in note for note in learned.warnings)
 
 
+def test_a_randomized_trials_unlucky_draw_is_not_called_biased():
+    trial = simulate("coupons", rows=4000, seed=2).trial
+    assert chi2_contingency(pd.crosstab(trial.arm, trial.features.channel)).pvalue < 0.001
+    assert not any("at random" in note for note in fit_with_warnings(trial)[1])
+
+
 @pytest.mark.parametrize("whole_table", [True, False])
 def test_logged_propensities_are_kept(campaign, whole_table):
     drawn = campaign(lambda x: [0.1, 0.2, 0.2], 3_000, chances=lambda x: [1, 1, 1 + (x.a > 0)])
@@ -169,6 +177,14 @@ def test_an_arm_of_a_few_rows_and_no_conversion_has_a_wide_interval(campaign, te
     error = learned.model.predict(drawn.features).conversion.error
     assert error[:, 1].min() > 0.06
     assert any("'offer2' has only 8 rows" in note for note in learned.warnings)
+
+
+def test_thin_arms_share_one_warning(campaign):
+    drawn = campaign(lambda x: [0.2, 0, 0.2, 0.2], 3_000, chances=lambda x: [1, 1, 0.03, 1])
+    (note,) = fit_with_warnings(drawn.trial)[1]
+    assert "'offer1' has only 0 conversions" in note
+    assert f"'offer2' has only {np.sum(drawn.trial.arm == 2)} rows" in note
+    assert "offer3" not in note
 
 
 @pytest.mark.parametrize("rate", [0, 1])
