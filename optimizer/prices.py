@@ -84,7 +84,7 @@ def _solve(table: Table, program: Program, prices: np.ndarray, warm: bool = True
     if table.rows <= max(WHOLE_UP_TO, 3 * size):
         return _solve_directly(table, program, prices)
     if not warm:
-        rows = np.flatnonzero(table.tie <= (2**64 - 1) // (table.rows // size))
+        rows = np.flatnonzero(table.tie <= np.partition(table.tie, size)[size])
         weight = table.weight[rows] * (table.weight.sum() / table.weight[rows].sum())
         rough = _solve(table.take(rows, table.tie[rows], weight), program, prices, warm=False)
         prices = rough.prices if rough.ray is None else prices

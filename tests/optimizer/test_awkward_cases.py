@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from liftplan import NoPlanFound, ProblemError, SegmentLimit, allocate
-from optimizer import core, ilp
+from optimizer import core, ilp, prices
 from tests.optimizer.oracles import draw_amounts, general_solver, is_feasible
 
 
@@ -158,3 +158,11 @@ def test_the_textbook_problem_reaches_its_published_optimum(shared_data):
     assert round(plan.value, 1) == 326.1
     assert plan.spend <= 1_000_000
     assert pd.crosstab(table["segment_id"], plan.choice, normalize="index").min(axis=None) >= 0.1
+
+
+def test_a_sample_too_long_to_solve_directly_is_sampled_in_turn(monkeypatch):
+    case = amounts(50_000) | {"budget": 9000}
+    usual = allocate(**case)
+    monkeypatch.setattr(prices, "WHOLE_UP_TO", 20)
+    monkeypatch.setattr(prices, "_stand_in_size", lambda rows, _: int(3 * rows**0.5))
+    assert allocate(**case).value == pytest.approx(usual.value, rel=1e-5)
