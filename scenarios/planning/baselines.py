@@ -8,7 +8,7 @@ from scenarios.evaluation.heldout import RowScores
 from scenarios.evaluation.totals import Estimate
 from scenarios.planning.budgets import next_unit_return
 from scenarios.planning.plan import Plan
-from scenarios.planning.policies import Untargeted
+from scenarios.planning.untargeted import Untargeted
 
 
 @dataclass(frozen=True)

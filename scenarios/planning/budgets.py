@@ -11,8 +11,8 @@ from optimizer.solve import relax
 from scenarios.campaign.changes import with_changes
 from scenarios.evaluation.heldout import HeldOut, RowScores
 from scenarios.evaluation.totals import UNKNOWN, Estimate, flatten
+from scenarios.planning.fold_plans import fold_plans
 from scenarios.planning.plan import Plan, make_plan
-from scenarios.planning.policies import fold_plans
 
 _STEP = 0.3  # either side of the plan's spend: narrower steps leave too few rows to judge by
 

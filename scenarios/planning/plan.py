@@ -15,7 +15,7 @@ from scenarios.campaign.priced import Priced
 from scenarios.evaluation.heldout import QUANTITIES, RowScores
 from scenarios.evaluation.money_scores import OfferScores
 from scenarios.evaluation.totals import Estimate, flatten
-from scenarios.planning.policies import fold_plans
+from scenarios.planning.fold_plans import fold_plans
 from scenarios.planning.setting import Setting
 from scenarios.planning.targets import Decision
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from scenarios.campaign.subsets import stack
 from scenarios.planning.plan import Plan
-from scenarios.planning.policies import Untargeted
+from scenarios.planning.untargeted import Untargeted
 from scenarios.simulate.campaigns import true_worth
 from scenarios.simulate.draw import Simulation
 
