@@ -78,7 +78,9 @@ def map_view(grid: pd.DataFrame, voice: Voice) -> View:
         "textfont": {"size": 11},
         "hovertemplate": "%{text}<extra></extra>",
     }
-    axes = charts.named_axis(across, grid.columns), charts.named_axis(down, grid.index)
+    # Labels that slant to the right would lose the last one over the edge.
+    slanted = charts.named_axis(across, grid.columns, tickangle=-35)
+    axes = slanted, charts.named_axis(down, grid.index)
     sentence = f"Blank cells have under {SMALLEST_GROUP} customers to go by."
     if np.isfinite(values).any():
         row, column = np.unravel_index(np.nanargmax(values), values.shape)

@@ -41,9 +41,10 @@ def _averages(table: pd.DataFrame, voice: Voice, wide: bool) -> Chart:
     ranges = [range_of(record, "effect", voice.per) for record in records]
     labels = [r["offer"] + (" (untested)" if r["model_based"] else "") for r in records]
     best, sure = int(table["effect"].argmax()), int((table["effect_lower"] > 0).sum())
+    which = {0: "no offer", len(table): "every offer"}.get(sure, f"{sure} of {len(table)} offers")
     sentence = (
         f"{labels[best]} does the most, at {range_text(ranges[best])}. Past outcomes show a sure "
-        f"gain for {sure} of the {len(table)} offers."
+        f"gain for {which}."
     )
     if len(table) == 1:
         sentence = f"{labels[0]} brings {range_text(ranges[0])} {voice.effect_unit}."
