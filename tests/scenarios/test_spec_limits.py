@@ -77,13 +77,14 @@ def test_a_later_plan_can_limit_a_feature(coupon_run, coupons):
     assert spend.groupby(coupons.customers["region"]).sum().between(45, 50).all()
 
 
-@pytest.mark.parametrize("objective", ["conversions", "revenue", "profit"])
-def test_each_objective_does_best_on_its_own_measure(coupon_run, objective):
-    plans = [
-        coupon_run.plan(maximize=name).summary for name in ("conversions", "revenue", "profit")
-    ]
-    best = max(plans, key=lambda summary: summary["planned"][objective])
-    assert best["objective"] == objective
+def test_each_objective_does_best_on_its_own_measure(coupon_run):
+    # Under a budget that binds, the most revenue is also the most profit.
+    planned = {
+        name: coupon_run.plan(maximize=name, budget=None).summary["planned"]
+        for name in ("conversions", "revenue", "profit")
+    }
+    for objective in planned:
+        assert max(planned, key=lambda name: planned[name][objective]) == objective
 
 
 def test_a_target_is_reached_with_the_least_spend(coupon_run):
