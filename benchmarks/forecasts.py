@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import liftplan
 from benchmarks.peers import PEERS
@@ -177,7 +178,8 @@ def main():
     options = parser.parse_args()
     seeds = range(options.seeds) if options.tuning else REPORTING_SEEDS[: options.seeds]
     peers = () if options.no_peers else OVERSTATING
-    runs = pd.DataFrame([one_campaign(kind, s, peers) for kind in options.kinds for s in seeds])
+    jobs = (delayed(one_campaign)(kind, seed, peers) for kind in options.kinds for seed in seeds)
+    runs = pd.DataFrame(Parallel(n_jobs=-1)(jobs))
     if options.out:
         runs.to_csv(options.out, index=False)
     report(runs, peers)

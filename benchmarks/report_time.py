@@ -15,7 +15,8 @@ from liftplan.files.writers import encode_csv
 from scenarios.simulate.demo import demo_campaign
 from scenarios.simulate.draw import simulate
 
-RUN = "from liftplan.cli import main; main(['run', 'campaign.toml', '--out', 'run'])"
+RUN = "from liftplan.__main__ import start; start()"
+ARGUMENTS = ["run", "campaign.toml", "--out", "run"]
 # The same command with the report's module, and so its imports too, replaced by an idle one.
 WITHOUT_REPORT = f"""
 import sys, types
@@ -29,7 +30,9 @@ sys.modules['liftplan.explanation'] = types.SimpleNamespace(Explanation=Explanat
 
 def seconds(code: str, folder: Path) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", code], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", code, *ARGUMENTS], cwd=folder, check=True, capture_output=True
+    )
     return time.perf_counter() - start
 
 

@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import liftplan
 from scenarios.simulate.campaigns import spec_of, true_worth
@@ -58,7 +59,8 @@ def main() -> None:
     asked = parser.parse_args()
     seeds = range(asked.seeds) if asked.tuning else REPORTING_SEEDS[: asked.seeds]
     for kind in asked.kinds:
-        means = pd.DataFrame([judge(kind, seed, asked.rows) for seed in seeds]).astype(float).mean()
+        found = Parallel(n_jobs=-1)(delayed(judge)(kind, seed, asked.rows) for seed in seeds)
+        means = pd.DataFrame(found).astype(float).mean()
         means[["effect_covered", "profit_covered"]] /= means.pop("intervals")
         print(kind, ", ".join(f"{name} {value:.3f}" for name, value in means.items()), flush=True)
 
