@@ -12,6 +12,7 @@ from learners.contract import Predictions, Response, Split
 from scenarios.campaign.rows import Rows
 
 Columns = dict[str, Any]
+_ROWS_AT_ONCE = 500_000
 _ROLES = ("features", "numbers", "labels", "flags", "keep")
 _SPLIT_ARRAYS = ("fold", "propensity", "fitted_conversion", "fitted_revenue")
 
@@ -26,10 +27,19 @@ def write_columns(path: Path, columns: Columns) -> None:
             flat |= {f"{group}/{k}": column for k, column in enumerate(values.T)}
         elif values is not None:
             flat[group] = pa.array(values)
-    table = pa.table(flat)
-    labels = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+
+    def rows_from(start: int, count: int) -> pa.Table:
+        return pa.table({name: column[start : start + count] for name, column in flat.items()})
+
+    schema = rows_from(0, 0).schema
+    labels = [field.name for field in schema if pa.types.is_dictionary(field.type)]
     path.parent.mkdir(exist_ok=True)
-    pq.write_table(table, path, use_dictionary=labels, write_statistics=False, compression="lz4")
+    with pq.ParquetWriter(
+        path, schema, use_dictionary=labels, write_statistics=False, compression="lz4"
+    ) as writer:
+        # A matrix's columns are copied to be written, so a long history goes in pieces.
+        for start in range(0, max(map(len, flat.values())), _ROWS_AT_ONCE):
+            writer.write_table(rows_from(start, _ROWS_AT_ONCE))
 
 
 class StoredColumns:

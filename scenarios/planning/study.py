@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from learners.contract import Model
 from learners.fit import learn
@@ -75,6 +76,7 @@ def study(
     check_column_names(campaign)
     tested = replace(Tested.of(campaign, history), redemption=seen_redemption(campaign, history))
     loaders = _checked_start(customers.customer_parts(campaign, history.schema))
+    pa.default_memory_pool().release_unused()  # The files' text is no longer needed.
     progress("Reading the history", 1, 1)
 
     trial, seed = history.trial, campaign.model.seed
