@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from liftplan.cluster import connect
-from optimizer.blocks import FREE, NO_OFFER, Block
+from optimizer.blocks import FREE, NO_OFFER, Block, Threads
 from optimizer.errors import ProblemError
 from optimizer.ledger import AMOUNTS
 from optimizer.limits import Limits, SegmentLimit
@@ -154,7 +154,10 @@ def read_problem(value: Any, cost: Any, options: Options) -> Iterator[tuple[Grid
     step = max(BLOCK_CELLS // max(len(grid.offers), 1), 1)
     blocks = [_sliced(block, slice(at, at + step)) for at in range(0, max(grid.rows, 1), step)]
     limits = _limits(grid, options)
-    with connect(options.get("cluster"), options.get("threads")) as workers:
+    cluster = options.get("cluster")
+    with (
+        Threads(options.get("threads")).pooled() if cluster is None else connect(cluster) as workers
+    ):
         blocks = workers.keep(_itself, blocks)
         yield grid, Problem(blocks, grid.names, labels, workers, options.get("seed", 0)), limits
 

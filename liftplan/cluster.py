@@ -18,13 +18,13 @@ WORKER_SECONDS = 10
 
 
 @contextmanager
-def connect(cluster: "str | Client | None", threads: int | None = None) -> Iterator[Workers]:
+def connect(cluster: "str | Client | None") -> Iterator[Workers]:
     """Workers on threads (None), on new local processes ("local"), at an address, or of a client.
 
     Closes only what it opened.
     """
     if cluster is None:
-        yield Threads(threads)
+        yield Threads()
         return
     try:
         import distributed

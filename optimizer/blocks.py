@@ -1,8 +1,9 @@
 """Customers in blocks, and whatever runs a function over them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -48,13 +49,20 @@ class Threads:
     """Workers in this process, one per core unless counted. A handle is the value itself."""
 
     count: int | None = None
+    pool: ThreadPoolExecutor | None = None
+
+    @contextmanager
+    def pooled(self) -> Iterator["Threads"]:
+        """The same threads for many short maps, none of which may map on them in turn."""
+        with ThreadPoolExecutor(max(self.count or usable_cores(), 1)) as pool:
+            yield Threads(self.count, pool)
 
     def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
         calls = list(zip(*sequences, strict=True))
         threads = min(self.count or usable_cores(), len(calls))
         if threads <= 1:
             return [function(*arguments) for arguments in calls]
-        with ThreadPoolExecutor(threads) as pool:
+        with nullcontext(self.pool) if self.pool else ThreadPoolExecutor(threads) as pool:
             return list(pool.map(function, *sequences))
 
     def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:

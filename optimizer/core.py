@@ -40,7 +40,7 @@ def round_plan(relaxed: Relaxed, program: Program, tolerated: float, deadline: f
     pricing = program.pricing(relaxed.found.prices)
     choices, distances = best_choices(relaxed.kinds.table, pricing)
     exact = np.flatnonzero(relaxed.kinds.exact)
-    size = abs(program.objective @ relaxed.totals)
+    size = program.size(relaxed.totals)
     step = 0.999 * program.step  # a plan less than one step below a bound is the best
     enough, allowed = max(SEARCH_GAP * size, step), max(tolerated * size, step)
 
@@ -133,6 +133,9 @@ def _finish(
     totals = relaxed.best + spread_totals(table, kinds, counts[kinds], len(relaxed.best))
     if relaxed.complete:  # its pass may have been at earlier prices, so every kind is listed
         kinds = np.argsort(table.tie)
+    elif relaxed.moved is not None:
+        kinds = np.union1d(kinds, relaxed.moved)
+        kinds = kinds[np.argsort(table.tie[kinds])]
     counts = counts[kinds]
     counts[np.arange(len(kinds)), choices[kinds] + 1] += table.weight[kinds]
     return Rounded(table.tie[kinds], counts.astype(np.int64), totals, search.feasible, proved, gap)

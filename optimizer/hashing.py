@@ -90,9 +90,8 @@ def _group(prints: np.ndarray, buckets: np.ndarray, numbers: np.ndarray, firsts:
 
 def lots(table: Table, rows: np.ndarray, seed: int) -> np.ndarray:
     """Each row's place in [0, 1) in the queue of the customers identical to it."""
-    ties = table.tie[rows] if len(table.tie) else (rows + table.first_row).view(np.uint64)
     places = np.empty(len(rows))
-    _lots(ties, ~seed, places)
+    _lots(table.ties_of(rows), ~seed, places)
     return places
 
 

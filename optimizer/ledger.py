@@ -52,4 +52,9 @@ class Ledger:
         return self.count_at(self.slots + slot, option)
 
     def offer_counts(self, totals: np.ndarray) -> np.ndarray:
-        return totals[FIRST_COUNT + 1 : FIRST_COUNT + self.options]
+        return counts_in(totals, self.options)[EVERYONE, 1:]
+
+
+def counts_in(totals: np.ndarray, options: int) -> np.ndarray:
+    """The counts among the totals, as slots × options."""
+    return totals[FIRST_COUNT:].reshape(2, -1, options)[0]

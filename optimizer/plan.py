@@ -1,5 +1,6 @@
 """The best plan in whole customers for a program, rechecked on every customer."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,13 +12,14 @@ from optimizer.assign import assign
 from optimizer.core import Rounded, round_plan
 from optimizer.errors import NoPlanFound
 from optimizer.ledger import EVERYONE
-from optimizer.prices import Relaxed, find_prices, widen
+from optimizer.prices import Relaxed, optima, widen
 from optimizer.problem import Problem
 from optimizer.program import Program
-from optimizer.sweep import Pricing, best_choices, totals_of
+from optimizer.sweep import Pricing, best_choices, sweep
 from optimizer.table import Table
 
 RECHECK = 1e-10  # relative to a row's extent
+HASTY_FROM = 50_000  # rows: below this, a pass costs less than a wasted search
 WIDEN_GAP = 5e-5
 WIDEST_CORE = 1_500_000  # columns
 
@@ -37,11 +39,41 @@ class NoPlan:
     suspects: np.ndarray  # rows that are enough to rule every plan out
 
 
-def best_plan(problem: Problem, program: Program, deadline: float = np.inf) -> Plan | NoPlan:
-    relaxed = find_prices(problem, program)
+def best_plan(
+    problem: Problem, program: Program, deadline: float = np.inf, nearby: Relaxed | None = None
+) -> Plan | NoPlan:
+    hasty = problem.rows >= HASTY_FROM
+    for relaxed in optima(problem, program, hasty, nearby):
+        if relaxed.moved is not None and (plan := _in_haste(problem, program, relaxed)):
+            return plan
+    return _with_care(problem, program, relaxed, deadline)
+
+
+def _in_haste(problem: Problem, program: Program, relaxed: Relaxed) -> Plan | None:
+    """A plan from unconfirmed prices and a short search, if its proved gap is small enough."""
+    if (rounded := round_quickly(problem, program, relaxed)) is None:
+        return None
+    assert relaxed.screened is not None
+    choices = assign(problem.crowd, relaxed.screened, rounded, problem.seed)
+    plan = _audit(problem, program, relaxed, choices)
+    allowed = _tolerated_gap(problem, relaxed) * program.size(plan.totals)
+    close = plan.bound - program.objective @ plan.totals <= allowed
+    return plan if close and not _excess(program, plan.totals).any() else None
+
+
+def round_quickly(problem: Problem, program: Program, relaxed: Relaxed) -> Rounded | None:
+    """None if a short search does not close the gap."""
+    tolerated = _tolerated_gap(problem, relaxed)
+    rounded = round_plan(relaxed, program, tolerated, deadline=-np.inf)
+    return rounded if rounded.gap <= tolerated else None
+
+
+def _with_care(
+    problem: Problem, program: Program, relaxed: Relaxed, deadline: float
+) -> Plan | NoPlan:
     if relaxed.found.ray is not None:
         return NoPlan(np.flatnonzero(relaxed.found.ray))
-    relaxed, rounded = round_relaxed(problem, program, relaxed, deadline)
+    relaxed, rounded = _round(problem, program, relaxed, deadline)
     proved = rounded.proved_loss
 
     for caution in (1e-9, 0.0):
@@ -72,13 +104,11 @@ def best_plan(problem: Problem, program: Program, deadline: float = np.inf) -> P
     )
 
 
-def round_relaxed(
+def _round(
     problem: Problem, program: Program, relaxed: Relaxed, deadline: float
 ) -> tuple[Relaxed, Rounded]:
     """Round, on a wider core if the first leaves a gap, as one very large customer can."""
-    # A whole customer is a larger part of a short list, whose gap is therefore harder to close.
-    tolerated = float(np.clip(1 / max(problem.rows, 1), 1e-6, WIDEN_GAP))
-    rounded = round_plan(relaxed, program, tolerated, deadline)
+    rounded = round_plan(relaxed, program, _tolerated_gap(problem, relaxed), deadline)
     if rounded.gap <= WIDEN_GAP or relaxed.complete or rounded.proved_loss == np.inf:
         return relaxed, rounded
     if rounded.feasible and time.monotonic() > deadline:
@@ -90,6 +120,12 @@ def round_relaxed(
     if second.feasible and (gain > 0 or not rounded.feasible):
         relaxed, rounded = wider, second
     return relaxed, replace(rounded, proved_loss=proved)
+
+
+def _tolerated_gap(problem: Problem, relaxed: Relaxed) -> float:
+    """Each binding limit splits a customer, and that is a larger part of a shorter list."""
+    split = max(np.count_nonzero(relaxed.found.prices) / 7, 1)
+    return float(np.clip(split / max(problem.rows, 1), 1e-6, WIDEN_GAP))
 
 
 def _excess(program: Program, totals: np.ndarray) -> np.ndarray:
@@ -105,12 +141,12 @@ def _audit(problem: Problem, program: Program, relaxed: Relaxed, choices: list[A
     """Add the plan up afresh, and prove a bound that owes nothing to samples or tie-breaks."""
     prices = relaxed.found.true_prices
     pricing = program.plain(program.objective - program.charges(prices))
-    parts = problem.workers.map(partial(_add_both, pricing), problem.crowd.tables, choices)
-    totals, best = np.sum(parts, axis=0)
-    bound = program.objective @ best + prices @ (program.ceilings - program.usage(best))
-    return Plan(choices, totals, float(bound), relaxed)
+    parts = problem.workers.map(partial(_recount, pricing), problem.crowd.tables, choices)
+    totals, scores = zip(*parts, strict=True)
+    bound = math.fsum(scores) + float(prices @ program.ceilings)
+    return Plan(choices, np.sum(totals, axis=0), bound, relaxed)
 
 
-def _add_both(pricing: Pricing, table: Table, choices: np.ndarray) -> np.ndarray:
-    size = len(pricing.weights)
-    return np.array([totals_of(table, each, size) for each in (choices, _choices(pricing, table))])
+def _recount(pricing: Pricing, table: Table, choices: np.ndarray) -> tuple[np.ndarray, float]:
+    swept = sweep(table, pricing, choices)
+    return swept.totals, swept.score

@@ -117,12 +117,27 @@ def _survey(ledger: Ledger, table: Table) -> tuple[np.ndarray, np.ndarray]:
     return heads, largest_amounts(ledger, table)
 
 
+def _largest_size(amount: np.ndarray) -> float:
+    """In one pass: without their signs, floats are ordered as their bits are, with NaN on top."""
+    bits = amount.ravel().view(f"i{amount.itemsize}")
+    top = _largest_masked(bits, bits.dtype.type(np.iinfo(bits.dtype).max))
+    return float(np.array(top, bits.dtype).view(amount.dtype))
+
+
+@compiled
+def _largest_masked(bits: np.ndarray, mask: int) -> int:
+    top = bits[0] & mask
+    for at in range(len(bits)):
+        top = max(top, bits[at] & mask)
+    return top
+
+
 def largest_amounts(ledger: Ledger, table: Table) -> np.ndarray:
     """The largest size of each amount. Refuses numbers that cannot be added up."""
     largest = np.zeros(len(AMOUNTS))
     for index, amount in enumerate(table.amounts):
         if len(amount):
-            largest[index] = max(amount.max(), -amount.min())
+            largest[index] = _largest_size(amount)
         if not largest[index] <= LARGEST_AMOUNT:
             row, offer = np.argwhere(~(np.abs(amount, dtype=float) <= LARGEST_AMOUNT))[0]
             raise ProblemError(

@@ -1,7 +1,7 @@
 """An objective and rows over the totals, scaled for the solver."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,14 @@ class Program:
     ceilings: np.ndarray
     step: float  # the objective of any plan in whole customers is a multiple of this, or it is 0
     scales: np.ndarray  # each row was divided by this, to make a usual coefficient about 1
+
+    def less(self, used: np.ndarray) -> "Program":
+        """What is left of the rows when that much of each is used up."""
+        return replace(self, ceilings=self.ceilings - used)
+
+    def size(self, totals: np.ndarray) -> float:
+        """How large the objective's terms are, for relative gaps."""
+        return float(np.abs(self.objective) @ np.abs(totals))
 
     def usage(self, totals: np.ndarray) -> np.ndarray:
         return self._by_row(self.matrix.coefficients * totals[self.matrix.totals])

@@ -30,9 +30,14 @@ def locate(known: np.ndarray, prints: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Which of the prints are among the sorted `known` ones, and where."""
     if not len(known):
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    places = np.searchsorted(known[:-1], prints)
-    found = np.flatnonzero(known[places] == prints)
-    return found, places[found]
+    # Prints are hashes, so their low bits rule most of them out faster than a search does.
+    mask = np.uint64((16 << len(known).bit_length()) - 1)
+    marked = np.zeros(mask + np.uint64(1), np.bool_)
+    marked[known & mask] = True
+    likely = np.flatnonzero(marked.take((prints & mask).view(np.int64)))
+    places = np.searchsorted(known[:-1], prints[likely])
+    found = known[places] == prints[likely]
+    return likely[found], places[found]
 
 
 def spread_totals(table: Table, rows: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:

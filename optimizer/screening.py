@@ -1,7 +1,7 @@
 """A small stand-in for all the customers: the undecided ones, and a weighted sample of the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -11,16 +11,18 @@ import numpy as np
 from optimizer.blocks import Workers
 from optimizer.compiling import compiled
 from optimizer.hashing import fingerprints, group, uniform
-from optimizer.sweep import Pricing, best_choices, totals_of
+from optimizer.ledger import EVERYONE, counts_in
+from optimizer.sweep import Pricing, sweep, totals_of
 from optimizer.table import Table, frozen, stack
 
 
 class Net(NamedTuple):
-    """A row is drawn with chance weight × (floor + reach ÷ distance²), where that is below 1."""
+    """A row is drawn with chance weight × (floor + rarity + reach ÷ distance²), up to 1."""
 
     floor: float
     reach: float
     stream: int
+    rarities: np.ndarray = np.zeros((0, 0))  # slots × options: by the choice that a row makes
 
     def least_margin(self, pricing: Pricing) -> float:
         """How far ahead, at least, is the best choice of a customer not drawn for certain."""
@@ -43,15 +45,26 @@ class Kinds:
         """Whether every customer of the kind was drawn."""
         return self.table.weight == self.drawn
 
+    def only(self, kinds: np.ndarray) -> "Kinds":
+        table = self.table.take(kinds, self.table.tie[kinds], self.table.weight[kinds])
+        return Kinds(table, self.drawn[kinds], self.seen[kinds])
+
 
 @dataclass(frozen=True)
 class Screened:
     """One block after a pass. Only `summary` leaves the worker."""
 
     choices: np.ndarray
+    distances: np.ndarray  # in the last full pass
     rows: np.ndarray  # those drawn
     kind_of: np.ndarray  # for each of them
     summary: tuple[np.ndarray, Kinds]
+
+
+class Pass(NamedTuple):
+    best: np.ndarray  # the totals of everyone's best choice
+    kinds: Kinds  # those drawn
+    screened: list[Any]  # handles to each block's `Screened`
 
 
 @dataclass(frozen=True)
@@ -64,66 +77,114 @@ class Crowd:
     weight: float
 
     def draw(self, net: Net) -> Kinds:
-        return _pool(self.workers.map(partial(_draw_kinds, net), self.tables))
+        return pool(self.workers.map(partial(_draw_kinds, net), self.tables))
 
-    def screen(self, pricing: Pricing, net: Net) -> tuple[np.ndarray, Kinds, list[Any]]:
-        """The totals of everyone's best choice, those drawn, and handles to each `Screened`."""
-        screened = self.workers.keep(partial(_screen, pricing, net), self.tables)
+    def screen(self, pricing: Pricing, net: Net) -> Pass:
+        return self._gather(self.workers.keep(partial(_screen, pricing, net), self.tables))
+
+    def rescreen(self, pricing: Pricing, net: Net, earlier: Pass, cut: float) -> Pass:
+        """A pass over those whose distance was within `cut`. The others keep their choice."""
+        again = partial(_rescreen, pricing, net, cut)
+        return self._gather(self.workers.keep(again, self.tables, earlier.screened))
+
+    def _gather(self, screened: list[Any]) -> Pass:
         totals, kinds = zip(*self.workers.map(attrgetter("summary"), screened), strict=True)
-        return np.sum(totals, axis=0), _pool(kinds), screened
+        return Pass(np.sum(totals, axis=0), pool(kinds), screened)
 
     def best_totals(self, pricing: Pricing) -> np.ndarray:
         return np.sum(self.workers.map(partial(best_totals, pricing), self.tables), axis=0)
 
 
 def best_totals(pricing: Pricing, table: Table) -> np.ndarray:
-    return totals_of(table, best_choices(table, pricing)[0], len(pricing.weights))
+    return sweep(table, pricing).totals
 
 
-def cast_net(guide: Kinds, pricing: Pricing, size: int, stream: int) -> Net:
-    """A net that should draw about `size` kinds from the crowd that `guide` was drawn from."""
+def cast_net(
+    guide: Kinds, pricing: Pricing, size: int, stream: int, earlier: np.ndarray | None
+) -> Net:
+    """A net that should draw about `size` kinds from the crowd that `guide` was drawn from.
+
+    `earlier` are the crowd's totals in the pass before, if there was one.
+    """
     weight = guide.table.weight
     # A kind seen once stands for others like it. One seen again stands for its own copies.
     kinds = np.where(guide.seen == 1, weight / guide.drawn, 1.0)
     if kinds.sum() <= size:
         return EVERYTHING
-    distances = best_choices(guide.table, pricing)[1].astype(np.float64)
-    needed = np.clip(distances**2 * guide.seen / guide.drawn, 1e-40, 1e40)
+    _, distances, totals, _ = sweep(guide.table, pricing)
+    needed = np.clip(distances.astype(np.float64) ** 2 * guide.seen / guide.drawn, 1e-40, 1e40)
     order = np.argsort(needed)
     needed, kinds = needed[order], kinds[order]
     beyond = np.cumsum((kinds / needed)[::-1])[::-1]
     expected = np.cumsum(kinds) - kinds + needed * beyond  # if each of `needed` were the reach
     at = np.searchsorted(expected[:-1], 0.9 * size)
     reach = (0.9 * size - kinds[:at].sum()) / beyond[at]
+    floor = 0.05 * size / weight.sum()
+    # Those who make a rare choice are all drawn, however clear it is: a small stock hangs on them.
+    options = guide.table.amounts[0].shape[1] + 1
+    counts = counts_in(totals, options)
+    missed = 1 / floor if earlier is None else np.minimum(1 / floor, counts_in(earlier, options))
+    rarities = 0.1 * size / counts.size / (counts + missed + 1)
     # Rounding blurs a tie by about 1e-16, and a tied kind must be drawn whole.
-    return Net(0.1 * size / weight.sum(), float(np.clip(reach, 1e-30, 1e30)), stream)
+    return Net(floor, float(np.clip(reach, 1e-30, 1e30)), stream, rarities)
 
 
 def _draw_kinds(net: Net, table: Table) -> Kinds:
-    return _catch(table, np.empty(0, np.float32), net)[2]
+    return _catch(table, np.empty(0, np.int16), np.empty(0, np.float32), net)[2]
 
 
 def _screen(pricing: Pricing, net: Net, table: Table) -> Screened:
-    choices, distances = best_choices(table, pricing)
-    rows, kind_of, kinds = _catch(table, distances, net)
-    return Screened(
-        choices, rows, kind_of, (totals_of(table, choices, len(pricing.weights)), kinds)
+    choices, distances, totals, _ = sweep(table, pricing)
+    rows, kind_of, kinds = _catch(table, choices, distances, net)
+    return Screened(choices, distances, rows, kind_of, (totals, kinds))
+
+
+def _rescreen(pricing: Pricing, net: Net, cut: float, table: Table, earlier: Screened) -> Screened:
+    rows = np.flatnonzero(earlier.distances <= cut)
+    part = table.take(rows, table.ties_of(rows), table.weight)
+    screened, choices = _screen(pricing, net, part), earlier.choices.copy()
+    totals, kinds = screened.summary
+    totals += earlier.summary[0] - totals_of(part, choices[rows], len(totals))
+    choices[rows] = screened.choices
+    return replace(
+        earlier,
+        choices=choices,
+        rows=rows[screened.rows],
+        kind_of=screened.kind_of,
+        summary=(totals, kinds),
     )
 
 
-def _catch(table: Table, distances: np.ndarray, net: Net) -> tuple[np.ndarray, np.ndarray, Kinds]:
+def _catch(
+    table: Table, choices: np.ndarray, distances: np.ndarray, net: Net
+) -> tuple[np.ndarray, np.ndarray, Kinds]:
     rows, weights = np.empty(table.rows, np.int64), np.empty(table.rows)
-    count = _draw(table.tie, table.first_row, table.weight, distances, net, rows, weights)
+    count = _draw(
+        table.tie,
+        table.first_row,
+        table.weight,
+        table.slots,
+        choices,
+        distances,
+        net,
+        rows,
+        weights,
+    )
     rows = rows[:count].copy()
+    return rows, *kinds_at(table, rows, weights[:count])
+
+
+def kinds_at(table: Table, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Kinds]:
+    """Each row's kind, and the kinds. A row stands for as many customers as its weight."""
     prints = fingerprints(table, rows)
     kind_of, firsts = group(prints)
     seen = np.bincount(kind_of).astype(np.float64)
     drawn = np.bincount(kind_of, table.weight[rows]) if len(table.weight) else seen
-    merged = table.take(rows[firsts], prints[firsts], np.bincount(kind_of, weights[:count]))
-    return rows, kind_of, Kinds(merged, drawn, seen)
+    merged = table.take(rows[firsts], prints[firsts], np.bincount(kind_of, weights))
+    return kind_of, Kinds(merged, drawn, seen)
 
 
-def _pool(parts: Sequence[Kinds]) -> Kinds:
+def pool(parts: Sequence[Kinds]) -> Kinds:
     if len(parts) == 1:
         return parts[0]
     table = stack([part.table for part in parts])
@@ -142,6 +203,8 @@ def _draw(
     tie: np.ndarray,
     first_row: int,
     weight: np.ndarray,
+    slots: np.ndarray,
+    choices: np.ndarray,
     distances: np.ndarray,
     net: Net,
     rows: np.ndarray,
@@ -150,7 +213,10 @@ def _draw(
     count = 0
     for row in range(len(rows)):
         rate = net.floor
-        if len(distances):
+        if len(net.rarities):
+            rate += net.rarities[EVERYONE, choices[row] + 1]
+            for column in range(slots.shape[1]):
+                rate += net.rarities[slots[row, column], choices[row] + 1]
             rate += net.reach / (np.float64(distances[row]) ** 2 + 1e-100)
         own = weight[row] if len(weight) else 1.0
         if uniform(tie[row] if len(tie) else np.uint64(first_row + row), net.stream) < own * rate:

@@ -98,7 +98,7 @@ class Search:
         kept = self.amounts > 0
         others = np.flatnonzero(~kept & (self.regrets <= self.loss))
         if len(others) > most:
-            others = others[np.argsort(self.regrets[others], kind="stable")[:most]]
+            others = others[_smallest(self.regrets[others], most)]
         kept[others] = True
         least_left_out = float(self.regrets[~kept].min(initial=np.inf))
         kept &= np.bincount(self.columns.kinds, kept)[self.columns.kinds] > 1
@@ -124,7 +124,7 @@ class Search:
                 moves, least_left_out = self._moves(self.columns.gains, width)
                 room = float(self.prices @ self.spare)
                 trials, improved, ended = self._try(moves, room, depth, left)
-                left -= trials + 2_000
+                left -= trials + 2_000 + len(self.amounts)
                 if not improved:
                     if ended and (least_left_out > self.loss or depth == DEEPEST):
                         return min(self.loss, least_left_out)
@@ -154,12 +154,20 @@ class Search:
         real = sources != targets
         sources, targets = sources[real], targets[real]
         changes = regrets[targets] - regrets[sources]
-        order = np.argsort(changes, kind="stable")
-        least_left_out = float(regrets[targets[order[width:]]].min(initial=np.inf))
-        sources, targets, changes = (array[order[:width]] for array in (sources, targets, changes))
+        order = _smallest(changes, width)
+        least_left_out = float(np.delete(regrets[targets], order).min(initial=np.inf))
+        sources, targets, changes = sources[order], targets[order], changes[order]
         relief = np.cumsum((np.minimum(changes, 0) * self.amounts[sources])[::-1])[::-1]
         moves = Moves(sources, targets, gains[targets] - gains[sources], changes, relief.copy())
         return moves, least_left_out
+
+
+def _smallest(numbers: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` places of a stable sort, without sorting the rest."""
+    if count >= len(numbers):
+        return np.argsort(numbers, kind="stable")
+    places = np.flatnonzero(numbers <= np.partition(numbers, count)[count])
+    return places[np.argsort(numbers[places], kind="stable")[:count]]
 
 
 @compiled

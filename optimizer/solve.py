@@ -60,7 +60,7 @@ def solve(problem: Problem, limits: Limits, time_limit: float | None = None) -> 
     if isinstance(plan, NoPlan):
         raise explain(problem, program.rows, plan.suspects, whole=True)
 
-    bound, gap = proved_gap(program, plan.relaxed.found, plan.totals, plan.bound)
+    bound, gap = proved_gap(problem, program, plan.relaxed.found, plan.totals, plan.bound)
     status: Status = "optimal"
     if gap > OPTIMAL_GAP:
         status = "time_limit" if time.monotonic() > deadline else "feasible"
@@ -85,12 +85,12 @@ def relax(problem: Problem, limits: Limits) -> Totals:
 
 
 def proved_gap(
-    program: Program, found: Prices, totals: np.ndarray, bound: float
+    problem: Problem, program: Program, found: Prices, totals: np.ndarray, bound: float
 ) -> tuple[float, float]:
     """The bound and the relative gap, with differences that are only rounding taken out."""
     reached = float(program.objective @ totals)
-    size = abs(reached) + found.true_prices @ program.extent(totals) + program.nudged.typical
-    if bound - reached <= 1e-11 * size:
+    size = abs(reached) + found.true_prices @ program.extent(totals)
+    if bound - reached <= 1e-11 * size + (1e-11 + 1e-14 * problem.rows) * program.nudged.typical:
         return reached, 0.0
     return float(bound), float(bound - reached) / (abs(float(bound)) or abs(reached))
 

@@ -27,16 +27,30 @@ class Pricing(NamedTuple):
     seed: int
 
 
-def best_choices(table: Table, pricing: Pricing) -> tuple[np.ndarray, np.ndarray]:
-    """Each customer's best offer, and its lead on the next best, for the customer's size."""
+class Swept(NamedTuple):
+    choices: np.ndarray  # each customer's best offer
+    distances: np.ndarray  # its lead on the next best, for the customer's size
+    totals: np.ndarray
+    score: float  # the sum of the best scores, before any jitter
+
+
+def sweep(table: Table, pricing: Pricing, counted: np.ndarray | None = None) -> Swept:
+    """The totals are those of the best choices, or else of the `counted` ones."""
     choices, distances = np.empty(table.rows, np.int16), np.empty(table.rows, np.float32)
-    _choose(table, pricing, choices, distances)
-    return choices, distances
+    totals = np.zeros(len(pricing.weights))
+    counted = choices if counted is None else np.require(counted, requirements="W")
+    score = _choose(table, pricing, choices, distances, counted, totals)
+    return Swept(choices, distances, totals, score)
+
+
+def best_choices(table: Table, pricing: Pricing) -> tuple[np.ndarray, np.ndarray]:
+    """The choices and distances of a sweep, with nothing added up."""
+    return sweep(table, pricing, np.empty(0, np.int16))[:2]
 
 
 def totals_of(table: Table, choices: np.ndarray, size: int) -> np.ndarray:
     totals = np.zeros(size)
-    _add_up(table, choices, totals)
+    _add_up(table, choices, 0, table.rows, totals)
     return totals
 
 
@@ -50,22 +64,50 @@ def jitter_of(pricing: Pricing, lead: float, print_: np.uint64, offer: int) -> f
 
 @helper
 def _rank(
-    nothing: float, scores: np.ndarray, first: int, leads: np.ndarray, row: np.uint64
-) -> tuple[int, float, float]:
-    best, second, choice, largest = nothing, -np.inf, -1, 0.0
-    for offer in range(leads.shape[1]):
-        score = scores[np.uint64(first + offer)]
-        loser = best if score > best else score
-        second = loser if loser > second else second
-        choice = offer if score > best else choice
-        best = score if score > best else best
-        size = np.float64(abs(leads[row, offer]))
-        largest = size if size > largest else largest
-    return choice, best - second, largest
+    nothing: np.ndarray,
+    scores: np.ndarray,
+    leads: np.ndarray,
+    pricing: Pricing,
+    choices: np.ndarray,
+    distances: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """Fill in a tile's choices and distances, and leave its best scores in `work[0]`.
+
+    Offer by offer, since a loop across customers runs in vector instructions.
+    """
+    count, offers = leads.shape
+    best, second, largest, picks, score, size = work[0], work[1], work[2], work[3], work[4], work[5]
+    for at in range(count):
+        best[at], second[at], largest[at], picks[at] = nothing[at], -np.inf, 0.0, -1.0
+    for offer in range(offers):
+        for at in range(count):
+            score[at], size[at] = scores[np.uint64(at * offers + offer)], leads[at, offer]
+        for at in range(count):
+            new, old, runner, pick = score[at], best[at], second[at], picks[at]
+            loser = old if new > old else new
+            second[at] = loser if loser > runner else runner
+            picks[at] = offer if new > old else pick
+            best[at] = new if new > old else old
+        for at in range(count):
+            new, old = abs(size[at]), largest[at]
+            largest[at] = new if new > old else old
+    for at in range(count):
+        choices[at] = np.int32(picks[at])
+    for at in range(count):
+        margin = best[at] - second[at]
+        distances[at] = margin / (pricing.lead_weight * largest[at] + pricing.typical)
 
 
 @compiled
-def _choose(table: Table, pricing: Pricing, choices: np.ndarray, distances: np.ndarray) -> None:
+def _choose(
+    table: Table,
+    pricing: Pricing,
+    choices: np.ndarray,
+    distances: np.ndarray,
+    counted: np.ndarray,
+    totals: np.ndarray,
+) -> float:
     weights, eligible, pinned, slots = pricing.weights, table.eligible, table.pinned, table.slots
     rows, offers = table.amounts[0].shape
     options = offers + 1
@@ -74,6 +116,9 @@ def _choose(table: Table, pricing: Pricing, choices: np.ndarray, distances: np.n
     scores, nothing = np.empty(TILE * offers), np.empty(TILE)
     per_count, per_cost = np.empty(TILE * offers), np.empty(TILE * offers)
     close, prints = np.empty(TILE, np.int64), np.empty(TILE, np.uint64)
+    work, sums, jitters = np.empty((6, TILE + 8)), np.empty(TILE), np.empty(offers)
+    for at in range(TILE):
+        sums[at] = 0.0
     for at in range(min(TILE, rows)):
         for offer in range(offers):
             per_count[at * offers + offer] = weights[FIRST_COUNT + 1 + offer]
@@ -112,39 +157,44 @@ def _choose(table: Table, pricing: Pricing, choices: np.ndarray, distances: np.n
                 allowed = allows(eligible, pinned, start + at, offer)
                 scores[place] = scores[place] if allowed else -np.inf
 
+        tile = slice(start, start + count)
+        own_leads, own_choices, own_distances = leads[tile], choices[tile], distances[tile]
+        _rank(nothing, scores, own_leads, pricing, own_choices, own_distances, work)
         tied = 0
         for at in range(count):
-            row = np.uint64(start + at)
-            choices[row], margin, largest = _rank(nothing[at], scores, at * offers, leads, row)
-            distance = margin / (pricing.lead_weight * largest + pricing.typical)
-            distances[row] = distance
-            if distance < 2 * pricing.jitter:
-                close[tied] = start + at
-                tied += 1
-
+            sums[at] += work[0, at]
+        for at in range(count):
+            tied += own_distances[at] < 2 * pricing.jitter
         if tied:
+            tied = 0
+            for at in range(count):
+                if own_distances[at] < 2 * pricing.jitter:
+                    close[tied] = start + at
+                    tied += 1
             fingerprint(table, close[:tied], prints)
-        for at in range(tied):
-            row, first = np.uint64(close[at]), (close[at] - start) * offers
-            if at and prints[at] == prints[at - 1]:
-                choices[row], distances[row] = choices[close[at - 1]], distances[close[at - 1]]
-                continue
-            for offer in range(offers):
-                scores[first + offer] -= jitter_of(pricing, leads[row, offer], prints[at], offer)
-            choices[row], margin, largest = _rank(
-                nothing[close[at] - start], scores, first, leads, row
-            )
-            distances[row] = margin / (pricing.lead_weight * largest + pricing.typical)
+            for at in range(tied):
+                row, first = np.uint64(close[at]), (close[at] - start) * offers
+                for offer in range(offers):
+                    if at == 0 or prints[at] != prints[at - 1]:
+                        jitters[offer] = jitter_of(pricing, leads[row, offer], prints[at], offer)
+                    scores[np.uint64(first + offer)] -= jitters[offer]
+            _rank(nothing, scores, own_leads, pricing, own_choices, own_distances, work)
+        if len(counted):  # while the tile is still in the cache
+            _add_up(table, counted, start, start + count, totals)
+    total = 0.0
+    for at in range(TILE):
+        total += sums[at]
+    return total
 
 
 @compiled
-def _add_up(table: Table, choices: np.ndarray, totals: np.ndarray) -> None:
-    rows, offers = table.amounts[0].shape
+def _add_up(table: Table, choices: np.ndarray, first: int, end: int, totals: np.ndarray) -> None:
+    offers = table.amounts[0].shape[1]
     weight, slots, costs = table.weight, table.slots, table.amounts[COST]
     to_spend = (len(totals) - FIRST_COUNT) // 2
     taken, picked = np.empty(TILE), np.empty(TILE, np.uint32)
-    for start in range(0, rows, TILE):
-        count = min(TILE, rows - start)
+    for start in range(first, end, TILE):
+        count = min(TILE, end - start)
         for at in range(count):
             row = np.uint64(start + at)
             share = weight[row] if len(weight) else 1.0

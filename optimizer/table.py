@@ -25,6 +25,9 @@ class Table(NamedTuple):
     def rows(self) -> int:
         return len(self.amounts[0])
 
+    def ties_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.tie[rows] if len(self.tie) else (rows + self.first_row).view(np.uint64)
+
     def take(self, rows: np.ndarray, tie: np.ndarray, weight: np.ndarray) -> "Table":
         """The given rows in float64, with new ties and weights."""
 
