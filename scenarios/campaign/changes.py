@@ -11,7 +11,7 @@ _FREE_SECTIONS = ("plan", "economics", "offers", "output")
 
 
 def with_changes(
-    campaign: Campaign, changes: Mapping[str, Any], source: str = "change"
+    campaign: Campaign, changes: Mapping[str, Any], source: str = "the changed spec"
 ) -> Campaign:
     """Keys are dotted, nested, or bare for those of [plan]. None takes a key out."""
     if not changes:
