@@ -72,8 +72,13 @@ class Program:
 
 
 def program_of(problem: Problem, limits: Limits, whole: bool) -> Program:
-    goal = {VALUE: 1.0} if limits.target is None else {COST: -1.0}
-    return build_program(problem, goal, rows_of(limits, problem.ledger, problem.heads), whole)
+    rows = rows_of(limits, problem.ledger, problem.heads)
+    return build_program(problem, goal_of(rows), rows, whole)
+
+
+def goal_of(rows: Sequence[Row]) -> Terms:
+    """The most value or, under a target, the least spend."""
+    return {COST: -1.0} if any(row.key == "target" for row in rows) else {VALUE: 1.0}
 
 
 def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: bool) -> Program:

@@ -59,7 +59,7 @@ class Row:
 def rows_of(limits: Limits, ledger: Ledger, heads: np.ndarray) -> list[Row]:
     rows = []
     for row in (*_overall(limits, ledger), *_by_segment(limits, ledger, heads)):
-        if row.limit == row.sense * math.inf:
+        if row.limit == row.sense * math.inf and row.key != "target":
             continue
         if not math.isfinite(row.limit):
             raise ProblemError(f"{row.name} must be a number, not {row.limit}")

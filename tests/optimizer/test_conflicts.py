@@ -35,7 +35,7 @@ def test_only_the_limits_in_conflict_are_named():
 def test_a_nearest_value_names_the_other_limits_that_it_rests_on():
     error = refusal(value=np.ones(100), cost=2, budget=50, max_contacts=90, target=1000)
     assert str(error) == (
-        "No plan can meet: target = 1,000. "
+        "No plan can meet: target = 1000. "
         "The nearest value that works is target = 25 (given budget = 50)."
     )
 
@@ -44,8 +44,20 @@ def test_two_separate_conflicts_are_said_to_be_so():
     error = refusal(
         value=np.ones(9), cost=2, budget=-1, segment_limits=[SegmentLimit(min_count=10)]
     )
-    assert "Other limits conflict as well" in str(error)
-    assert set(error.nearest.values()) == {None}
+    assert "The nearest value that settles this is budget = 0." in str(error)
+    assert "settles this is min_count among all customers = 9." in str(error)
+    assert error.nearest == {"budget": None, "min_count among all customers": None}
+
+
+def test_a_limit_on_many_segments_is_named_for_each():
+    segments = {"shop": np.arange(120) % 12}
+    limits = [SegmentLimit("shop", min_count=5)]
+    error = refusal(
+        value=np.ones(120), cost=2, budget=119, segments=segments, segment_limits=limits
+    )
+    shops = " or ".join(sorted(map(str, range(12))))
+    assert f"budget = 119, min_count where shop is {shops} = 5." in str(error)
+    assert error.nearest["budget"] == 120
 
 
 @pytest.mark.parametrize("rows", [30, 20_000])
@@ -54,10 +66,10 @@ def test_the_values_as_printed_work_and_slightly_nearer_ones_do_not(rows, money)
     case = draw_amounts(np.random.default_rng(1), rows, 3, "smooth")
     case |= {"cost": case["cost"] * money, "budget": 0.1 * rows * money, "target": 0.9 * rows}
     remedies = str(refusal(**case)).split("works is")[1]
-    printed = re.findall(r"(budget|target) = ([\d,.e+-]*\d)", remedies)
+    printed = re.findall(r"(budget|target) = ([\d.e+-]*\d)", remedies)
     assert [name for name, _ in printed] == ["budget", "target"]
     for (name, text), nearer in zip(printed, (0.999, 1.001), strict=True):
-        limit = float(text.replace(",", ""))
+        limit = float(text)
         plan = allocate(**case | {name: limit})
         assert plan.spend <= (case | {name: limit})["budget"]
         refusal(**case | {name: limit * nearer})
