@@ -31,22 +31,35 @@ class Columns(NamedTuple):
         owners = np.repeat(np.arange(len(self.gains)), np.diff(self.starts))
         return np.bincount(owners, self.entries * prices[self.rows], len(self.gains))
 
-    def only(self, kept: np.ndarray) -> "Columns":
-        """The columns where `kept` is true, and the kinds that have any of them."""
-        widths = np.bincount(self.kinds[kept], minlength=len(self.supply))
-        supply, widths = frozen(self.supply[widths > 0]), widths[widths > 0]
-        lengths = np.diff(self.starts)
-        entries = np.repeat(kept, lengths)
+    def only(self, places: np.ndarray) -> "Columns":
+        """The columns at these sorted places, and the kinds that have any of them."""
+        kinds, widths = np.unique(self.kinds[places], return_counts=True)
+        starts = self.starts[places].astype(np.int64)
+        lengths = self.starts[places + 1] - starts
+        entries = runs(starts, lengths)
         return Columns(
             np.concatenate([[0], np.cumsum(widths)]),
-            supply,
+            frozen(self.supply[kinds]),
             np.repeat(np.arange(len(widths)), widths),
-            self.offers[kept],
-            self.gains[kept],
-            self.nudged[kept],
-            np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.uint32),
+            self.offers[places],
+            self.gains[places],
+            self.nudged[places],
+            np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint32),
             self.rows[entries],
             self.entries[entries],
+        )
+
+    def under(self, rows: np.ndarray, prices: np.ndarray) -> "Columns":
+        """With only these sorted rows left. The others become charges at their prices."""
+        others = prices.copy()
+        others[rows] = 0
+        charges, kept = self.charges(others), np.isin(self.rows, rows)
+        return self._replace(
+            gains=self.gains - charges,
+            nudged=self.nudged - charges,
+            starts=np.concatenate([[0], np.cumsum(kept)])[self.starts].astype(np.uint32),
+            rows=np.searchsorted(rows, self.rows[kept]).astype(np.uint32),
+            entries=self.entries[kept],
         )
 
     def with_row(self, row: int, members: np.ndarray, entry: float) -> "Columns":
@@ -55,6 +68,12 @@ class Columns(NamedTuple):
         starts[1:] += np.cumsum(members, dtype=np.uint32)
         rows, entries = np.insert(self.rows, ends, row), np.insert(self.entries, ends, entry)
         return self._replace(starts=starts, rows=rows, entries=entries)
+
+
+def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges of these lengths from these starts, end to end."""
+    offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return offsets + np.arange(len(offsets))
 
 
 def columns_of(table: Table, program: Program) -> Columns:

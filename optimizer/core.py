@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,21 @@ class Rounded:
     gap: float  # what is left, relative to the objective
 
 
+class Aim(NamedTuple):
+    """When to stop reworking. All but the deadline are in the objective's units."""
+
+    allowed: float
+    worth_long_search: float
+    step: float
+    deadline: float
+
+    def stops(self, searches: list[Search], proved: list[float], gap: float) -> bool:
+        if np.inf in proved:
+            return True
+        left = _gaps(searches, proved).sum()
+        return left <= gap or (left < np.inf and time.monotonic() > self.deadline)
+
+
 def round_plan(relaxed: Relaxed, program: Program, tolerated: float, deadline: float) -> Rounded:
     """Tries ever slower methods until the relative gap is tolerated."""
     pricing = program.pricing(relaxed.found.prices)
@@ -54,21 +70,64 @@ def round_plan(relaxed: Relaxed, program: Program, tolerated: float, deadline: f
             return _finish(search, relaxed, choices, kinds, proved, size, step)
 
     search, kinds = _start(relaxed, program, choices, exact)
-    proved = search.improve(enough, SEARCH_EFFORT)
-    most = SOLVER_COLUMNS + 10 * len(program.rows)
-    for method, columns, at_gap in (
-        (branch, 10**9, 0.0),
-        (partial(call_solver, effort=100_000), most, 0.0),
-        (partial(call_solver, effort=4_000_000), 4 * most, OPTIMAL_GAP * relaxed.complete or 1.0),
+    proved, apart = search.improve(enough, SEARCH_EFFORT), 0.0
+    outside = 0.99 * relaxed.least_margin_outside  # tie-breaks move those margins a little
+    aim = Aim(allowed, (OPTIMAL_GAP * relaxed.complete or 1.0) * size, step, deadline)
+    if not aim.stops([search], [proved], allowed):
+        slots = relaxed.kinds.table.slots[kinds]
+        if parts := [search.part(*segment) for segment in _segments(program, search, slots)]:
+            searches = [part for part, _ in parts]
+            losses = [part.improve(enough / len(parts), SEARCH_EFFORT) for part in searches]
+            # A part's gains hold charges, so they do not come in steps.
+            losses = _close(searches, losses, aim._replace(allowed=allowed / 2, step=0.0))
+            apart = float(np.minimum(losses, outside).sum())
+            search.join(parts, apart + allowed, SEARCH_EFFORT)
+        if search.loss - apart > allowed:
+            (proved,) = _close([search], [max(proved, apart)], aim)
+    return _finish(search, relaxed, choices, kinds, max(min(proved, outside), apart), size, step)
+
+
+def _segments(
+    program: Program, search: Search, slots: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The kinds and the rows of each segment, in the column where most have a priced row.
+
+    Searched together, segments multiply each other's combinations. Apart, they only add up.
+    """
+    owners = np.array([row.slot for row in program.rows])
+    priced = [np.intersect1d(column, owners[search.prices > 0]) for column in slots.T]
+    if max(map(len, priced), default=0) < 2:
+        return []
+    column = slots[:, np.argmax([len(found) for found in priced])]
+    return [
+        (np.flatnonzero(column == slot), np.flatnonzero(owners == slot))
+        for slot in np.intersect1d(column, owners)
+    ]
+
+
+def _close(searches: list[Search], proved: list[float], aim: Aim) -> list[float]:
+    """Rework the searches, widest gap first, by ever slower methods. Returns what each proves."""
+    enough = max(aim.allowed / 2 / len(searches), aim.step)
+    for method, widths, worthwhile in (
+        (branch, 10**6, 0.0),
+        (partial(call_solver, effort=100_000), 1, 0.0),
+        (partial(call_solver, effort=4_000_000 // len(searches)), 4, aim.worth_long_search),
     ):
-        if proved == np.inf or search.loss - proved <= max(allowed, at_gap * size):
-            break
-        if search.feasible and time.monotonic() > deadline:
-            break
-        proved = max(proved, _rework(search, method, columns, max(allowed / 2, step), deadline))
-    # The margins outside are with tie-breaks, which move them a little.
-    proved = min(proved, 0.99 * relaxed.least_margin_outside)
-    return _finish(search, relaxed, choices, kinds, proved, size, step)
+        for place in np.argsort(-_gaps(searches, proved), kind="stable").tolist():
+            if aim.stops(searches, proved, max(aim.allowed, worthwhile)):
+                break
+            search = searches[place]
+            if search.loss - proved[place] > enough:
+                columns = widths * (SOLVER_COLUMNS + 10 * len(search.spare))
+                reworked = _rework(search, method, columns, enough, aim.deadline)
+                proved[place] = max(proved[place], reworked)
+    return proved
+
+
+def _gaps(searches: list[Search], proved: list[float]) -> np.ndarray:
+    return np.array(
+        [search.loss - float(loss) for search, loss in zip(searches, proved, strict=True)]
+    )
 
 
 def _start(

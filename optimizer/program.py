@@ -1,5 +1,6 @@
 """An objective and rows over the totals, scaled for the solver."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -102,7 +103,10 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     totals, indices, coefficients = np.array(sorted(entries)).reshape(-1, 3).T
     starts = np.searchsorted(totals, np.arange(size + 1))
     matrix = Matrix(starts, indices.astype(np.int64), totals.astype(np.int64), coefficients.copy())
-    ceilings = np.array([_ceiling(problem, row, whole) for row in rows]) / scales
+    ceilings = np.array([_ceiling(problem, row, whole) for row in rows])
+    # A budget that equals the sum of the segments' would take a price that belongs to them.
+    implied = _is_implied_budget(problem, rows, ceilings)
+    ceilings = np.where(implied, ceilings + np.abs(ceilings) + scales, ceilings) / scales
 
     objective = np.zeros(size)
     objective[list(goal)] = list(goal.values())
@@ -119,6 +123,25 @@ def build_program(problem: Problem, goal: Terms, rows: Sequence[Row], whole: boo
     if whole and alike:
         step = abs(goal[main]) * (1.0 if lead is None else problem.step(lead))
     return Program(rows, objective, nudged, matrix, ceilings, step, scales)
+
+
+def _is_implied_budget(problem: Problem, rows: Sequence[Row], ceilings: np.ndarray) -> np.ndarray:
+    """Whether each row is an overall budget that the budgets of one column's segments keep."""
+    ledger = problem.ledger
+    caps = np.where(problem.heads > 0, np.inf, 0.0)
+    for row, ceiling in zip(rows, ceilings.tolist(), strict=True):
+        spends = tuple(ledger.spend_at(row.slot, option) for option in range(1, ledger.options))
+        if row.key == "budget" and row.totals == spends:
+            caps[row.slot] = min(caps[row.slot], ceiling)
+    most = min(
+        (
+            math.fsum(caps[first - 1 : first + len(ledger.segment_labels[column])])
+            for column, first in ledger.first_slots.items()
+        ),
+        default=np.inf,
+    )
+    overall = np.array([row.key == "budget" and row.totals == (COST,) for row in rows], np.bool_)
+    return overall & (most <= ceilings + 1e-13 * np.abs(ceilings))
 
 
 def _ceiling(problem: Problem, row: Row, whole: bool) -> float:

@@ -28,6 +28,7 @@ class Row:
     amount: int | None = None  # what the totals are made of; None for counts
     per_total: int | None = None  # for a ratio, the total below the line
     per_heads: float = 1.0  # for a share, the size of the segment
+    slot: int = EVERYONE  # the segment whose customers it counts
     key: str = field(default="", compare=False)  # the spec's word for it
 
     @property
@@ -118,11 +119,13 @@ def _by_segment(limits: Limits, ledger: Ledger, heads: np.ndarray) -> Iterator[R
                     sense = AT_LEAST if key.startswith("min") else AT_MOST
                     per = float(heads[slot]) if key.endswith("share") else 1.0
                     name = key + of_offer + where
-                    yield Row(name, _number(name, limit), sense, counts, per_heads=per, key=key)
+                    limit = _number(name, limit)
+                    yield Row(name, limit, sense, counts, per_heads=per, slot=slot, key=key)
             if segment.budget is not None:
                 spends = tuple(ledger.spend_at(slot, option) for option in options)
                 name = "budget" + of_offer + where
-                yield Row(name, _number(name, segment.budget), AT_MOST, spends, COST, key="budget")
+                limit = _number(name, segment.budget)
+                yield Row(name, limit, AT_MOST, spends, COST, slot=slot, key="budget")
 
 
 def _options(segment: SegmentLimit, ledger: Ledger) -> tuple[range, str]:

@@ -5,12 +5,12 @@ loses against the bound, so a combination whose regrets exceed the plan's own ga
 makes the search short and, where it runs to the end, a proof.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from optimizer.columns import Columns
+from optimizer.columns import Columns, runs
 from optimizer.compiling import compiled
 
 DEEPEST = 64
@@ -102,13 +102,34 @@ class Search:
         kept[others] = True
         least_left_out = float(self.regrets[~kept].min(initial=np.inf))
         kept &= np.bincount(self.columns.kinds, kept)[self.columns.kinds] > 1
-        columns, amounts = self.columns.only(kept), self.amounts[kept]
+        columns, amounts = self.columns.only(np.flatnonzero(kept)), self.amounts[kept]
         ceilings = self.spare + columns.usage(amounts, len(self.spare))
         parts = (self.regrets[kept], self.prices, amounts, self.spare.copy(), ceilings)
         return type(self)(columns, *parts, self.negligible), kept, least_left_out
 
     def absorb(self, narrow: Self, kept: np.ndarray) -> None:
         self.amounts[kept], self.spare = narrow.amounts, narrow.spare
+
+    def part(self, kinds: np.ndarray, rows: np.ndarray) -> tuple[Self, np.ndarray]:
+        """A search on some kinds, under rows that no other kind uses, and its columns' places.
+
+        The other rows are only paid for, so the losses of separate parts add up to a proof.
+        """
+        firsts = self.columns.firsts
+        places = runs(firsts[kinds], firsts[kinds + 1] - firsts[kinds])
+        columns = self.columns.only(places).under(rows, self.prices)
+        plan = (self.regrets[places], self.prices[rows], self.amounts[places], self.spare[rows])
+        return type(self)(columns, *plan, self.ceilings[rows], self.negligible), places
+
+    def join(self, parts: list[tuple[Self, np.ndarray]], enough: float, effort: int) -> None:
+        """Take over the parts' plans if, with the shared rows mended, they make a better one."""
+        amounts = self.amounts.copy()
+        for part, places in parts:
+            amounts[places] = part.amounts
+        spare = self.ceilings - self.columns.usage(amounts, len(self.spare))
+        joined = replace(self, amounts=amounts, spare=spare)
+        joined.improve(enough, effort)
+        self.adopt(joined.amounts)
 
     def improve(self, enough: float, effort: int, deepest: int = DEEPEST) -> float:
         """Search until the loss is `enough`, or for about `effort` trials at each depth.
@@ -149,8 +170,7 @@ class Search:
         firsts = np.searchsorted(used, columns.firsts)
         kinds = columns.kinds[targets]
         counts = firsts[kinds + 1] - firsts[kinds]
-        offsets = np.repeat(firsts[kinds] - (np.cumsum(counts) - counts), counts)
-        sources, targets = used[offsets + np.arange(len(offsets))], np.repeat(targets, counts)
+        sources, targets = used[runs(firsts[kinds], counts)], np.repeat(targets, counts)
         real = sources != targets
         sources, targets = sources[real], targets[real]
         changes = regrets[targets] - regrets[sources]
