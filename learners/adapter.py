@@ -7,32 +7,13 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
+from learners.calibration import LEAST_RATE, Calibration, HeldOut, straight
 from learners.contract import Learner, Predictions, Response, Scorer, Split, Task, Trial
 from learners.features import OneHot
 from learners.folds import assign_folds, clusters, take, weights
 from learners.model import AutoModel, guarded
 from learners.nuisance import cross_fit
 from learners.prepared import Prepared
-
-_LEAST_RATE = 1e-6
-_SLOPES = 0.02, 2.0  # above zero, so that calibration keeps the learner's own ranking
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Effects become level + slope × (effect - centre), offer by offer."""
-
-    centre: np.ndarray
-    level: np.ndarray
-    slope: float
-
-    @classmethod
-    def of(cls, effect: np.ndarray, score: np.ndarray, weight: np.ndarray) -> "Calibration":
-        """The line through held-out effects and their doubly robust scores, each rows × offers."""
-        centre, level = (np.average(part, axis=0, weights=weight) for part in (effect, score))
-        spread = (weight @ (effect - centre) ** 2).sum()
-        slope = (weight @ ((effect - centre) * (score - level))).sum() / spread if spread else 1
-        return cls(centre, level, float(np.clip(slope, *_SLOPES)))
 
 
 @dataclass(frozen=True)
@@ -62,10 +43,14 @@ class NamedModel:
         conversion = base.conversion and self._response("conversion", base.conversion.baseline, x)
         if conversion:
             baseline = conversion.baseline[:, None]
-            level = np.clip(baseline + conversion.effect, _LEAST_RATE, 1 - _LEAST_RATE)
+            level = np.clip(baseline + conversion.effect, LEAST_RATE, 1 - LEAST_RATE)
             conversion = replace(conversion, effect=level - baseline)
         revenue = base.revenue and self._response("revenue", base.revenue.baseline, x)
         return guarded(conversion, revenue, base.supported)
+
+    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> "NamedModel":
+        lines = {outcome: straight(HeldOut.of(trial, splits, outcome)) for outcome in self.scorers}
+        return replace(self, calibrations=lines)
 
     def state(self) -> None:
         return None
@@ -73,7 +58,7 @@ class NamedModel:
     def _response(self, outcome: str, baseline: np.ndarray, x: np.ndarray) -> Response:
         effect, error = self.scorers[outcome].effects(x)
         if calibration := self.calibrations.get(outcome):
-            effect = calibration.level + calibration.slope * (effect - calibration.centre)
+            effect = calibration(effect)
         return Response(baseline, effect, error)
 
 
@@ -118,20 +103,3 @@ class Lessons:
     def teach(self, learner: Learner) -> NamedModel:
         scorers = {outcome: learner(task) for outcome, task in self.tasks.items()}
         return NamedModel(self.base, self.encoding, scorers, {})
-
-
-def calibrated(model: NamedModel, trial: Trial, splits: Sequence[Split]) -> NamedModel:
-    """The model with its effects scaled to what held-out outcomes bear out."""
-    received = np.arange(len(trial.arm)), trial.arm
-    calibrations = {}
-    for outcome in model.scorers:
-        effects, scores = [], []
-        for split in splits:
-            levels = getattr(split, f"fitted_{outcome}").copy()
-            residual = getattr(trial, outcome) - levels[received]
-            levels[received] += residual / split.propensity[received]
-            scores.append(levels[:, 1:] - levels[:, :1])
-            effects.append(getattr(split.predictions, outcome).effect)
-        weight = np.tile(weights(trial), len(splits))
-        calibrations[outcome] = Calibration.of(np.vstack(effects), np.vstack(scores), weight)
-    return replace(model, calibrations=calibrations)

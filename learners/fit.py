@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from learners.adapter import Lessons, NamedModel, calibrated
+from learners.adapter import Lessons
 from learners.cautions import cautions
 from learners.contract import Learned, Learner, Model, Predictions, Progress, Response, Split, Trial
 from learners.folds import FOLDS, repeats
@@ -54,8 +54,7 @@ def learn(
         batches = [[whole, *jobs]] if named is None else [[whole], jobs]
         results = chain.from_iterable(in_order(call, batch) for batch in batches)
         model = _gather(results, 1 + len(jobs), progress)[0]
-    if isinstance(model, NamedModel):
-        model = calibrated(model, trial, splits)
+        model = model.calibrated(trial, splits)
     return Learned(model, splits, cautions(prepared))
 
 

@@ -1,5 +1,6 @@
 """The default learner's fitted model, and how it is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from learners.assignment import Chances
-from learners.contract import LearningError, Predictions, Response
+from learners.calibration import Calibration, HeldOut, bent
+from learners.contract import LearningError, Predictions, Response, Split, Trial
 from learners.features import Column, encode
 from learners.outcomes import Outcomes
 from learners.sparse.basis import Basis
@@ -17,6 +19,7 @@ from learners.sparse.surface import Surface
 from learners.storage import from_json, to_json
 
 _FORMAT = 1
+_PARTS = Column, Outcomes, Calibration, Chances, Surface, Basis, Spread, Draws, Link
 _Z95 = 1.96
 
 
@@ -38,6 +41,13 @@ class AutoModel:
     def predict_codes(self, codes: np.ndarray) -> Predictions:
         return guarded(*self.outcomes.predict(codes), self.chances.supported(codes))
 
+    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> "AutoModel":
+        """Revenue follows, where it is the chance of converting times the size of an order."""
+        if trial.conversion is None:
+            return self
+        calibration = bent(HeldOut.of(trial, splits, "conversion"))
+        return replace(self, outcomes=replace(self.outcomes, calibration=calibration))
+
     def state(self) -> dict[str, Any]:
         return {"format": _FORMAT, "model": to_json(self)}
 
@@ -47,10 +57,7 @@ def from_state(state: dict[str, Any]) -> AutoModel:
     if state.get("format") != _FORMAT:
         raise LearningError(problem)
     try:
-        return from_json(
-            state["model"],
-            (AutoModel, Column, Outcomes, Chances, Surface, Basis, Spread, Draws, Link),
-        )
+        return from_json(state["model"], (AutoModel, *_PARTS))
     except (KeyError, TypeError, ValueError) as error:
         raise LearningError(problem) from error
 

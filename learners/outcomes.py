@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from learners.calibration import LEAST_RATE, Calibration
 from learners.contract import Response, Trial
 from learners.ladder import never_falling
 from learners.sample import Sample
@@ -22,11 +23,16 @@ class Outcomes:
     gate: Surface | None  # the chance of any revenue, where conversion does not tell it
     gated_by_conversion: bool
     rising: tuple[tuple[int, ...], ...]  # ladders, as arms, along which conversion never falls
+    calibration: Calibration | None = None  # of conversion; a run has one, and a bare fit none
 
     def predict(self, codes: np.ndarray) -> tuple[Response | None, Response | None]:
         conversion = revenue = gate = None
         if self.conversion is not None:
-            conversion = self._rising(*self.conversion.predict(codes))
+            levels, variance = self.conversion.predict(codes)
+            if self.calibration is not None:
+                effects = self.calibration((levels[1:] - levels[0]).T).T
+                levels[1:] = np.clip(levels[0] + effects, LEAST_RATE, 1 - LEAST_RATE)
+            conversion = self._rising(levels, variance)
         if self.amount is not None:
             revenue = self.amount.predict(codes)
             gate = (

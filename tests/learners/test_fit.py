@@ -66,8 +66,8 @@ def test_rare_conversions_are_split_more_than_once(campaign):
     assert (first.fold != second.fold).mean() > 0.7
 
 
-def test_learn_gives_the_model_that_fit_gives(trial, learned):
-    assert fit(trial).state() == learned.model.state()
+def test_learn_gives_the_model_that_fit_gives_calibrated(trial, learned):
+    assert fit(trial).calibrated(trial, learned.splits).state() == learned.model.state()
 
 
 def test_the_number_of_threads_changes_nothing(campaign, monkeypatch):
