@@ -48,7 +48,7 @@ class NamedModel:
         revenue = base.revenue and self._response("revenue", base.revenue.baseline, x)
         return guarded(conversion, revenue, base.supported)
 
-    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> "NamedModel":
+    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> NamedModel:
         lines = {outcome: straight(HeldOut.of(trial, splits, outcome)) for outcome in self.scorers}
         return replace(self, calibrations=lines)
 
@@ -71,7 +71,7 @@ class Lessons:
     tasks: dict[str, Task]  # by outcome
 
     @classmethod
-    def of(cls, prepared: Prepared, rows: np.ndarray, base: AutoModel) -> "Lessons":
+    def of(cls, prepared: Prepared, rows: np.ndarray, base: AutoModel) -> Lessons:
         trial, seed = take(prepared.trial, rows), prepared.seed
         encoding = OneHot.learn(trial.features)
         adjust = np.empty((len(trial.arm), 0))

@@ -23,7 +23,7 @@ class HeldOut(NamedTuple):
     fold: np.ndarray  # numbered through the splits
 
     @classmethod
-    def of(cls, trial: Trial, splits: Sequence[Split], outcome: str) -> "HeldOut":
+    def of(cls, trial: Trial, splits: Sequence[Split], outcome: str) -> HeldOut:
         received = np.arange(len(trial.arm)), trial.arm
         effects, scores, folds = [], [], []
         for number, split in enumerate(splits):

@@ -34,7 +34,7 @@ class Column:
     values: np.ndarray  # a number's mean in each bin
 
     @classmethod
-    def learn(cls, name: str, column: pd.Series) -> "Column":
+    def learn(cls, name: str, column: pd.Series) -> Column:
         if isinstance(column.dtype, pd.CategoricalDtype):
             counts = column.value_counts().loc[lambda count: count > 0]
             ranked = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
@@ -92,7 +92,7 @@ class OneHot:
     flagged: tuple[bool, ...]  # the history had missing values, so missing gets a column
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame) -> "OneHot":
+    def learn(cls, frame: pd.DataFrame) -> OneHot:
         columns = learn_columns(frame)
         fills = [float(np.median(c.values)) if c.labels is None else 0.0 for c in columns]
         return cls(columns, tuple(fills), tuple(bool(flag) for flag in frame.isna().any()))

@@ -66,7 +66,7 @@ def contest(
     with one_blas_thread():
         splits, jobs = _fold_jobs(Prepared.of(trial, seed), named)
         seconds = np.sum(_gather(in_order(call, jobs), len(jobs), progress), axis=0)
-    return list(map(Contestant, splits, seconds.tolist()))
+    return list(map(Contestant, splits, seconds.tolist(), strict=True))
 
 
 def restore(state: dict[str, Any]) -> Model:

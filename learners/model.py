@@ -41,7 +41,7 @@ class AutoModel:
     def predict_codes(self, codes: np.ndarray) -> Predictions:
         return guarded(*self.outcomes.predict(codes), self.chances.supported(codes))
 
-    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> "AutoModel":
+    def calibrated(self, trial: Trial, splits: Sequence[Split]) -> AutoModel:
         """Revenue follows, where it is the chance of converting times the size of an order."""
         if trial.conversion is None:
             return self

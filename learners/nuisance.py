@@ -19,7 +19,7 @@ class Nuisances:
     fitted_revenue: np.ndarray | None
 
     @classmethod
-    def blank(cls, prepared: Prepared, repeat: int = 0) -> "Nuisances":
+    def blank(cls, prepared: Prepared, repeat: int = 0) -> Nuisances:
         trial, propensity = prepared.trial, prepared.assignment.propensity
         outcomes = (trial.conversion, trial.revenue)
         fitted = (None if y is None else np.empty(propensity.shape) for y in outcomes)

@@ -26,7 +26,7 @@ class Prepared:
     assignment: Assignment
 
     @classmethod
-    def of(cls, trial: Trial, seed: int) -> "Prepared":
+    def of(cls, trial: Trial, seed: int) -> Prepared:
         check(trial)
         sample = Sample.of(trial)
         return cls(trial, seed, sample, learn_assignment(trial, seed, sample))

@@ -23,7 +23,7 @@ class Sample:
     cluster: np.ndarray | None
 
     @classmethod
-    def of(cls, trial: Trial) -> "Sample":
+    def of(cls, trial: Trial) -> Sample:
         features, adjust = learn_columns(trial.features), learn_columns(trial.adjust)
         codes = encode(features, trial.features)
         if trial.adjust is not None:
@@ -34,7 +34,7 @@ class Sample:
         cluster = None if trial.cluster is None else trial.cluster.astype(np.intp)
         return cls(columns, len(features), codes, catalogue, arm, weights(trial), cluster)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         """Some rows, by position. Cluster codes keep their values, and so may have gaps."""
         return replace(
             self,
@@ -44,7 +44,7 @@ class Sample:
             cluster=None if self.cluster is None else self.cluster[rows],
         )
 
-    def features_only(self) -> "Sample":
+    def features_only(self) -> Sample:
         columns, codes = self.columns[: self.observed], self.codes[: self.observed]
         return replace(self, columns=columns, codes=codes, catalogue=Catalogue.of(columns, codes))
 

@@ -6,18 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 _MOST_THREADS = 8
 _worker = threading.local()
 
 
-def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+def in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Map on threads. A call made from inside another runs on its caller's thread."""
     items = list(items)
     threads = min(len(items), _cores(), _MOST_THREADS)

@@ -1,5 +1,8 @@
 """The allocator on your own numbers: a plan, a frontier, a rule for new customers, an export."""
 
+# Without this, inspect.signature fails on the types that are imported only for checking.
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -85,7 +88,7 @@ class Allocation:
         return _roi(self.profit, self.spend)
 
     @property
-    def offer(self) -> "pd.Series":
+    def offer(self) -> pd.Series:
         """Each customer's offer by its label, missing for none."""
         import pandas as pd
 
@@ -93,7 +96,7 @@ class Allocation:
         return pd.Series(labels, index=self._grid.index, name="offer")
 
     @property
-    def limit_costs(self) -> "pd.DataFrame":
+    def limit_costs(self) -> pd.DataFrame:
         """Each limit, how much of it is used, whether it binds, and the gain from one more unit."""
         import pandas as pd
 
@@ -153,7 +156,7 @@ def allocate(
 
 def frontier(
     value: Any, cost: Any, budgets: Iterable[float], **options: Unpack[Options]
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The best plan's totals at each budget, under the other limits of `allocate`.
 
     One row per budget: `feasible`, `value`, `spend`, `profit`, `roi`, `bound`, `gap`, and a

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from optimizer.blocks import Result, Threads, Workers, usable_cores
+from optimizer.blocks import Threads, Workers, usable_cores
 from scenarios.campaign.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ WORKER_SECONDS = 10
 
 
 @contextmanager
-def connect(cluster: "str | Client | None") -> Iterator[Workers]:
+def connect(cluster: str | Client | None) -> Iterator[Workers]:
     """Workers on threads (None), on new local processes ("local"), at an address, or of a client.
 
     Closes only what it opened.
@@ -63,7 +63,7 @@ def local_cluster(processes: int, memory_limit: str | None = None) -> Any:
     )
 
 
-def _reach(address: str) -> "Client":
+def _reach(address: str) -> Client:
     from distributed import Client
 
     try:
@@ -75,7 +75,7 @@ def _reach(address: str) -> "Client":
         ) from None
 
 
-def _check_workers(client: "Client") -> None:
+def _check_workers(client: Client) -> None:
     """Fail now, rather than wait for ever or fail inside a task."""
     if client.status != "running":
         raise InputError("The Dask client is closed. Pass one that is connected.")
@@ -111,9 +111,11 @@ def _same(function: _Sealed) -> _Sealed:
 class DaskWorkers:
     """A handle is a future. Nothing is scattered, so what a dead worker held is computed again."""
 
-    client: "Client"
+    client: Client
 
-    def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
+    def map[Result](
+        self, function: Callable[..., Result], *sequences: Sequence[Any]
+    ) -> list[Result]:
         return list(self.client.gather(self.keep(function, *sequences)))
 
     def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:

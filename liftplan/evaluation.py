@@ -8,7 +8,7 @@ the history is taken to be randomized.
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,8 +33,6 @@ from scenarios.evaluation.balance import balance_table, lacking_overlap, overlap
 from scenarios.evaluation.calibration import Calibration, calibrate_baseline, calibrate_effects
 from scenarios.evaluation.evidence import Evidence, main_outcome
 from scenarios.evaluation.ranking import Ranking, rank
-
-_Tables = TypeVar("_Tables", Ranking, Calibration)
 
 _MOST_POINTS = 200
 
@@ -170,7 +168,7 @@ def _evidence(history: pd.DataFrame, fitted: Columns | None, data: dict[str, Any
     return Evidence.given(trial, main_outcome(trial), propensity, expected)
 
 
-def _only(offers: list[str], found: _Tables) -> _Tables:
+def _only[Tables: (Ranking, Calibration)](offers: list[str], found: Tables) -> Tables:
     tables = (getattr(found, field.name) for field in fields(found))
     return type(found)(*(t[t["offer"].isin(offers)].reset_index(drop=True) for t in tables))
 

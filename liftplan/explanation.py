@@ -1,5 +1,8 @@
 """What `Result.explanation` returns: the report's tables as DataFrames, its charts as figures."""
 
+# Without this, inspect.signature fails on the types that are imported only for checking.
+from __future__ import annotations
+
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,12 +39,12 @@ class Explanation(Findings):
         return text.describe_customer(self.customer(id), self._voice)
 
     @cached_property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """The report's charts by name. Of a chart with several views, the first."""
         blocks = (block for part in page.sections(self, self._voice) for block in part.blocks)
         return {b.name: _figure(b.views[0].figure) for b in blocks if isinstance(b, Chart)}
 
-    def effect_map_figure(self, across: str, down: str, offer: str | None = None) -> "Figure":
+    def effect_map_figure(self, across: str, down: str, offer: str | None = None) -> Figure:
         return _figure(drivers.map_view(self.effect_map(across, down, offer), self._voice).figure)
 
     def summary_html(self) -> str:
@@ -54,7 +57,7 @@ class Explanation(Findings):
             (folder / "rules.sql").write_text(self.sql(), encoding="utf-8", newline="\n")
 
 
-def _figure(description: dict) -> "Figure":
+def _figure(description: dict) -> Figure:
     from plotly.graph_objects import Figure
 
     return Figure(description).update_layout(template="none")

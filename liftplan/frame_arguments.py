@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from scenarios.campaign.errors import InputError
 from scenarios.campaign.frames import arm_label, trial_from_frame
 from scenarios.campaign.rows import Schema
 
-Column: TypeAlias = str | pd.Series | np.ndarray  # a column's name, or one value per row
-Columns: TypeAlias = Column | pd.DataFrame | Mapping[Any, Column]  # one for all, or by label
+type Column = str | pd.Series | np.ndarray  # a column's name, or one value per row
+type Columns = Column | pd.DataFrame | Mapping[Any, Column]  # one for all, or by label
 
 
 def read_trial(history: pd.DataFrame, **data: Any) -> tuple[Trial, Schema]:

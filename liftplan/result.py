@@ -51,7 +51,7 @@ class Result:
             self._plan = plan
 
     @classmethod
-    def _of(cls, plan: Plan, summary: Summary) -> "Result":
+    def _of(cls, plan: Plan, summary: Summary) -> Result:
         return cls(plan.setting.study, plan.decision, plan.solution.choices, summary, plan)
 
     def __repr__(self) -> str:
@@ -68,7 +68,7 @@ class Result:
     def targets(self) -> pd.DataFrame:
         """As targets.csv: a row for each customer, in input order."""
         make = partial(exports.targets_of, self._decision)
-        return as_frame(map(make, self._study.parts, self._choices))
+        return as_frame(map(make, self._study.parts, self._choices, strict=True))
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -80,7 +80,7 @@ class Result:
         """Rules, drivers and checks as DataFrames, and the report's charts as plotly figures."""
         return Explanation(self._plan, self.summary)
 
-    def plan(self, changes: Changes | None = None, **limits: Any) -> "Result":
+    def plan(self, changes: Changes | None = None, **limits: Any) -> Result:
         """Plan again: `plan(budget=8000)` or `plan({"economics.margin": 0.3})`."""
         campaign = with_changes(self.campaign, {**(changes or {}), **limits})
         solved = vars(self).get("_plan")

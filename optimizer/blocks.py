@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 NO_OFFER = -1
 FREE = -2
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,9 @@ class Workers(Protocol):
     Each sequence holds plain values or handles from `keep`; the function sees only values.
     """
 
-    def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
+    def map[Result](
+        self, function: Callable[..., Result], *sequences: Sequence[Any]
+    ) -> list[Result]:
         """Bring the results back."""
 
     def keep(self, function: Callable[..., Any], *sequences: Sequence[Any]) -> list[Any]:
@@ -52,12 +52,14 @@ class Threads:
     pool: ThreadPoolExecutor | None = None
 
     @contextmanager
-    def pooled(self) -> Iterator["Threads"]:
+    def pooled(self) -> Iterator[Threads]:
         """The same threads for many short maps, none of which may map on them in turn."""
         with ThreadPoolExecutor(max(self.count or usable_cores(), 1)) as pool:
             yield Threads(self.count, pool)
 
-    def map(self, function: Callable[..., Result], *sequences: Sequence[Any]) -> list[Result]:
+    def map[Result](
+        self, function: Callable[..., Result], *sequences: Sequence[Any]
+    ) -> list[Result]:
         calls = list(zip(*sequences, strict=True))
         threads = min(self.count or usable_cores(), len(calls))
         if threads <= 1:

@@ -31,7 +31,7 @@ class Columns(NamedTuple):
         owners = np.repeat(np.arange(len(self.gains)), np.diff(self.starts))
         return np.bincount(owners, self.entries * prices[self.rows], len(self.gains))
 
-    def only(self, places: np.ndarray) -> "Columns":
+    def only(self, places: np.ndarray) -> Columns:
         """The columns at these sorted places, and the kinds that have any of them."""
         kinds, widths = np.unique(self.kinds[places], return_counts=True)
         starts = self.starts[places].astype(np.int64)
@@ -49,7 +49,7 @@ class Columns(NamedTuple):
             self.entries[entries],
         )
 
-    def under(self, rows: np.ndarray, prices: np.ndarray) -> "Columns":
+    def under(self, rows: np.ndarray, prices: np.ndarray) -> Columns:
         """With only these sorted rows left. The others become charges at their prices."""
         others = prices.copy()
         others[rows] = 0
@@ -62,7 +62,7 @@ class Columns(NamedTuple):
             entries=self.entries[kept],
         )
 
-    def with_row(self, row: int, members: np.ndarray, entry: float) -> "Columns":
+    def with_row(self, row: int, members: np.ndarray, entry: float) -> Columns:
         """One more row, with the same entry in each column where `members` is true."""
         ends, starts = self.starts[1:][members].astype(np.int64), self.starts.copy()
         starts[1:] += np.cumsum(members, dtype=np.uint32)

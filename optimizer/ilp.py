@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,12 +62,12 @@ def _solve(
         mip_max_nodes=nodes,
         mip_feasibility_tolerance=1e-9,
     )
-    with suppress(KeyError):  # PuLP 3 reads the answer, then has no name for the node limit
-        model.solve(solver)
-    # PuLP's statuses differ between versions, and can call a timed-out point a solution.
-    if model.solverModel.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+    model.solve(solver)
+    # A proof rests on the solver's own status and bound, not on PuLP's reading of them.
+    highs: Any = model.solverModel
+    if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
         return -np.inf, None
-    info = model.solverModel.getInfo()
+    info = highs.getInfo()
     bound = -info.mip_dual_bound * unit if np.isfinite(info.mip_dual_bound) else np.inf
     if info.primal_solution_status != highspy.kSolutionStatusFeasible:
         return np.inf, None
@@ -112,7 +111,7 @@ def _unmerged(table: Table) -> Table:
 
 def _model(
     columns: Columns, names: list[str], ceilings: dict[str, float], maximize: bool
-) -> tuple["pulp.LpProblem", list[Any]]:
+) -> tuple[pulp.LpProblem, list[Any]]:
     """Maximize the gains of the columns, or minimize their negative."""
     import pulp
 
@@ -124,7 +123,7 @@ def _model(
     by_kind: dict[int, list[tuple[Any, float]]] = {}
     by_row: list[list[tuple[Any, float]]] = [[] for _ in ceilings]
     for column, name in enumerate(names):
-        variable = model.add_variable(name, 0, supply[kinds[column]], pulp.LpInteger)
+        variable = model.add_variable(name, 0, supply[kinds[column]], "Integer")
         variables.append(variable)
         by_kind.setdefault(kinds[column], []).append((variable, 1.0))
         for at in range(starts[column], starts[column + 1]):
@@ -138,7 +137,7 @@ def _model(
     return model, variables
 
 
-def _sum(terms: Iterable[tuple[Any, float]]) -> "pulp.LpAffineExpression":
+def _sum(terms: Iterable[tuple[Any, float]]) -> pulp.LpAffineExpression:
     import pulp
 
     return pulp.lpSum(variable * coefficient for variable, coefficient in terms)

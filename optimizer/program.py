@@ -40,7 +40,7 @@ class Program:
     step: float  # the objective of any plan in whole customers is a multiple of this, or it is 0
     scales: np.ndarray  # each row was divided by this, to make a usual coefficient about 1
 
-    def less(self, used: np.ndarray) -> "Program":
+    def less(self, used: np.ndarray) -> Program:
         """What is left of the rows when that much of each is used up."""
         return replace(self, ceilings=self.ceilings - used)
 

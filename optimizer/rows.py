@@ -82,7 +82,7 @@ def rows_of(limits: Limits, ledger: Ledger, heads: np.ndarray) -> list[Row]:
 def _number(name: str, limit: float) -> float:
     try:
         return float(limit)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ProblemError(f"{name} must be a number, not {limit!r}") from None
 
 

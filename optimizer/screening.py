@@ -45,7 +45,7 @@ class Kinds:
         """Whether every customer of the kind was drawn."""
         return self.table.weight == self.drawn
 
-    def only(self, kinds: np.ndarray) -> "Kinds":
+    def only(self, kinds: np.ndarray) -> Kinds:
         table = self.table.take(kinds, self.table.tie[kinds], self.table.weight[kinds])
         return Kinds(table, self.drawn[kinds], self.seen[kinds])
 

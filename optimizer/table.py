@@ -28,7 +28,7 @@ class Table(NamedTuple):
     def ties_of(self, rows: np.ndarray) -> np.ndarray:
         return self.tie[rows] if len(self.tie) else (rows + self.first_row).view(np.uint64)
 
-    def take(self, rows: np.ndarray, tie: np.ndarray, weight: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray, tie: np.ndarray, weight: np.ndarray) -> Table:
         """The given rows in float64, with new ties and weights."""
 
         def pick(array: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ class Basis:
     centres: np.ndarray
 
     @classmethod
-    def raw(cls, terms: Sequence[Term], catalogue: Catalogue) -> "Basis":
+    def raw(cls, terms: Sequence[Term], catalogue: Catalogue) -> Basis:
         shapes = padded(terms)
         own = shapes % catalogue.count
         tables = catalogue.tables[own]
@@ -28,7 +28,7 @@ class Basis:
         features = np.where(shapes < 0, -1, catalogue.feature[own])
         return cls(features, tables, np.zeros(len(terms), np.float32))
 
-    def standardized(self, codes: np.ndarray) -> tuple["Basis", np.ndarray]:
+    def standardized(self, codes: np.ndarray) -> tuple[Basis, np.ndarray]:
         """With mean 0 and a spread near 1 on these rows, and what each term was divided by."""
         values = self.values(codes)
         constant = self.features[:, 0] < 0
@@ -39,10 +39,10 @@ class Basis:
         tables[:, 0] /= scales[:, None]
         return replace(self, tables=tables, centres=centres / scales), scales
 
-    def take(self, terms: np.ndarray) -> "Basis":
+    def take(self, terms: np.ndarray) -> Basis:
         return Basis(self.features[terms], self.tables[terms], self.centres[terms])
 
-    def joined(self, other: "Basis") -> "Basis":
+    def joined(self, other: Basis) -> Basis:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Basis(*(np.concatenate(pair) for pair in pairs))
 

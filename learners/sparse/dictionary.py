@@ -28,7 +28,7 @@ class Round:
     profiles: np.ndarray
 
     @classmethod
-    def first(cls, catalogue: Catalogue, profiles: Profiles) -> "Round":
+    def first(cls, catalogue: Catalogue, profiles: Profiles) -> Round:
         features = len(catalogue.probes)
         return cls([], [], [], np.zeros((2, features)), np.zeros(features), profiles.vectors)
 
@@ -40,7 +40,7 @@ class Round:
         scales: np.ndarray,
         posterior: Posterior,
         strength: np.ndarray,
-    ) -> "Round":
+    ) -> Round:
         def leaders(chance: np.ndarray, coefficients: np.ndarray) -> list[Leader]:
             size = np.abs(coefficients).max(axis=1) * (chance > 0.12)
             size[0] = 0

@@ -32,7 +32,7 @@ class Link:
     blend: float
 
     @classmethod
-    def at(cls, kind: str, level: float, blend: float) -> "Link":
+    def at(cls, kind: str, level: float, blend: float) -> Link:
         odds = level / (1 - level) if kind == "logit" else level
         return cls(kind, float(level if kind == "identity" else np.log(odds)), blend)
 

@@ -17,7 +17,7 @@ class Noise:
     worth: np.ndarray  # in independent rows
 
     @classmethod
-    def of_rates(cls, sample: Sample, y: np.ndarray, fitted: np.ndarray) -> "Noise":
+    def of_rates(cls, sample: Sample, y: np.ndarray, fitted: np.ndarray) -> Noise:
         # An added effect can push a rate to the edge, where its variance would trust it blindly.
         least = 0.45 if sample.arm.any() else 0.002
         variance = fitted * (1 - fitted)
@@ -27,7 +27,7 @@ class Noise:
     @classmethod
     def of_amounts(
         cls, sample: Sample, y: np.ndarray, fitted: np.ndarray, terms: float, positive: bool
-    ) -> "Noise":
+    ) -> Noise:
         """The variance follows the arm and the fitted level, as a power of it if `positive`."""
         raw, outlier = y - fitted, 4.0
         edges = np.quantile(fitted[:: max(len(y) // 5000, 1)], np.arange(1, _BANDS) / _BANDS)

@@ -17,12 +17,12 @@ class Profiles:
     shares: np.ndarray  # an effect term's prior chance of each profile; 0 for the baseline's
 
     @classmethod
-    def pooled(cls) -> "Profiles":
+    def pooled(cls) -> Profiles:
         """For a regression with no arms."""
         return cls(np.ones((1, 1)), np.empty((0, 0, 0)), np.zeros(1))
 
     @classmethod
-    def of(cls, arms: Sequence[str], terms: Mapping[str, Terms]) -> "Profiles":
+    def of(cls, arms: Sequence[str], terms: Mapping[str, Terms]) -> Profiles:
         """Profiles that end with one for each offer alone."""
         offers = [terms.get(label, Terms()) for label in arms[1:]]
         count = len(offers)

@@ -51,7 +51,7 @@ class Catalogue:
     probes: np.ndarray  # by feature
 
     @classmethod
-    def of(cls, columns: tuple[Column, ...], codes: np.ndarray) -> "Catalogue":
+    def of(cls, columns: tuple[Column, ...], codes: np.ndarray) -> Catalogue:
         parts = [
             _column_shapes(column, np.bincount(code, minlength=WIDTH) / len(code))
             for column, code in zip(columns, codes, strict=True)

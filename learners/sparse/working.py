@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from learners.sparse.noise import Noise, capped
 from learners.sparse.posterior import Posterior
 from learners.sparse.search import Residuals
 from learners.threads import in_order
-
-_Result = TypeVar("_Result")
 
 _BLOCK = 2048
 _STRETCH = 8 * _BLOCK  # one thread's job
@@ -135,7 +132,7 @@ class Working:
             self.noise = Noise.of_amounts(sample, self.y, level, size, self.link.kind == "log")
         self.responded, self.precision = responded, self.noise.worth / self.noise.variance
 
-    def _map(self, work: Callable[[int, list[slice]], _Result]) -> Iterator[_Result]:
+    def _map[Result](self, work: Callable[[int, list[slice]], Result]) -> Iterator[Result]:
         """Run over stretches of one arm's rows, each given as its blocks."""
         jobs = [
             (

@@ -29,7 +29,7 @@ def check(spec: Annotated[Path, typer.Argument(help="The campaign.toml to check.
     typer.echo(f"No problems found. Next: liftplan {following} {spec} --out {following}")
 
 
-def _describe(history: "History", lower_is_better: bool) -> Iterator[str]:
+def _describe(history: History, lower_is_better: bool) -> Iterator[str]:
     trial = history.trial
     yield f"History: {len(trial.arm):,} rows{_left_out(history.dropped)}"
     width = max(map(len, trial.arms)) + 2

@@ -27,7 +27,7 @@ def compare(
     names = [name.strip() for name in (learners or "").split(",") if name.strip()]
 
     @cache
-    def board() -> "Leaderboard":
+    def board() -> Leaderboard:
         with progress_bars() as progress:
             return liftplan.compare(campaign, names or DEFAULT_RIVALS, progress)
 

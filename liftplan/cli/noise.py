@@ -31,7 +31,7 @@ def noise(
         raise InputError(f"--rates {rates}: write shares of the buyers, as in 0.1,0.3.") from None
 
     @cache
-    def table() -> "pd.DataFrame":
+    def table() -> pd.DataFrame:
         with progress_bars() as progress:
             return liftplan.noise_check(campaign, shares, repeats, progress)
 

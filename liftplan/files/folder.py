@@ -15,6 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from scenarios.campaign.errors import InputError
+from scenarios.campaign.tables.folders import files_under
 
 FORMAT = 1
 STORE = "liftplan-store"
@@ -103,7 +104,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         is_newer = manifest["format"] > FORMAT
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return {}
     if is_newer:
         raise InputError(
@@ -135,8 +136,8 @@ def _publish(folder: Path, staging: Staging) -> None:
     manifest = {"format": FORMAT, "run": staging.store.name, "stored": kept, "public": public}
     (staging.public / STORE).mkdir()
     (staging.public / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-    for path in staging.store.rglob("*"):
-        if path.is_file() and os.access(path, os.W_OK):
+    for path in files_under(staging.store):
+        if os.access(path, os.W_OK):
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
     _refuse_foreign(folder, public)
@@ -191,10 +192,9 @@ def _switch(folder: Path, names: list[str], staging: Staging) -> None:
 
 
 def _fingerprints(folder: Path, leave_out: Path | None = None) -> dict[str, str]:
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {
         path.relative_to(folder).as_posix(): _fingerprint(path)
-        for path in files
+        for path in files_under(folder)
         if leave_out not in path.parents
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -26,7 +26,7 @@ _XLSX_DIGITS = 15
 _CSV_PIECE = 32_000  # rows that one thread turns into text
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
-AnyTable: TypeAlias = pa.Table | pd.DataFrame
+type AnyTable = pa.Table | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def _own_rows(
         by_file = np.split(earlier, np.cumsum([len(block) for block in blocks])[:-1])
         blocks = [b.without(np.flatnonzero(e)) for b, e in zip(blocks, by_file, strict=True)]
     firsts = np.cumsum([0, *map(len, blocks)]).tolist()
-    return list(zip(tables, map(split, blocks, firsts), dates, strict=True))
+    return list(zip(tables, map(split, blocks, firsts[:-1], strict=True), dates, strict=True))
 
 
 def _find(table: Table, wanted: Mapping[str, str], problems: Problems) -> dict[str, int]:

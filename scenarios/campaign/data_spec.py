@@ -3,12 +3,12 @@
 import codecs
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-Source: TypeAlias = Path | pd.DataFrame
+type Source = Path | pd.DataFrame
 
 
 def _known_encoding(name: str) -> str:

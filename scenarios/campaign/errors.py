@@ -3,10 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
 
 
 class InputError(ValueError):
@@ -36,7 +32,9 @@ class Problems:
         except InputError as error:
             self.add(*error.problems)
 
-    def run(self, jobs: Mapping[Key, Callable[[], Result]], threads: int = 1) -> dict[Key, Result]:
+    def run[Key, Result](
+        self, jobs: Mapping[Key, Callable[[], Result]], threads: int = 1
+    ) -> dict[Key, Result]:
         """The results of the jobs that had no problem."""
         if threads > 1:
             with ThreadPoolExecutor(threads) as pool:

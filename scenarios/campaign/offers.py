@@ -24,7 +24,7 @@ class Tested:
     redemption: Mapping[str, float] = field(default_factory=dict)  # seen in `discount_paid`
 
     @classmethod
-    def of(cls, campaign: Campaign, history: History) -> "Tested":
+    def of(cls, campaign: Campaign, history: History) -> Tested:
         trial = history.trial
         offers = {label: offer for label, offer in campaign.offers.items() if label in trial.arms}
         return cls(trial.arms, offers, trial.conversion is not None, trial.revenue is not None)
@@ -62,7 +62,7 @@ class Menu:
     items: tuple[Item, ...]
 
     @classmethod
-    def of(cls, campaign: Campaign, tested: Tested) -> "Menu":
+    def of(cls, campaign: Campaign, tested: Tested) -> Menu:
         problems = _money_problems(campaign, tested)
         items = []
         for label, offer in campaign.offers.items():

@@ -1,14 +1,13 @@
 """Pydantic's findings as messages that give the key and the remedy."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.spelling import listed, name_key, quoted, suggestion
 
-Model = TypeVar("Model", bound=BaseModel)
 Keys = tuple[str | int, ...]
 
 _EXPECTED = {
@@ -46,7 +45,9 @@ _MISSING = {
 }
 
 
-def validated(model: type[Model], mapping: Mapping[str, Any], source: str) -> Model:
+def validated[Model: BaseModel](
+    model: type[Model], mapping: Mapping[str, Any], source: str
+) -> Model:
     try:
         return model.model_validate(mapping)
     except ValidationError as error:

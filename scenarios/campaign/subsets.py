@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-Record = TypeVar("Record")
 
-
-def take(record: Record, index: np.ndarray) -> Record:
+def take[Record](record: Record, index: np.ndarray) -> Record:
     part: Any = record
     if isinstance(part, np.ndarray):
         part = part[index]
@@ -21,7 +19,7 @@ def take(record: Record, index: np.ndarray) -> Record:
     return part
 
 
-def stack(records: Sequence[Record]) -> Record:
+def stack[Record](records: Sequence[Record]) -> Record:
     """One below the other. Categories stay categories even where their labels differ."""
     parts: Any = records
     whole = parts[0]

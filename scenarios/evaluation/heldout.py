@@ -46,7 +46,7 @@ class HeldOut:
     folds: tuple[Fold, ...]
 
     @classmethod
-    def of(cls, past: Past, menu: Menu, segment_labels: SegmentLabels) -> "HeldOut":
+    def of(cls, past: Past, menu: Menu, segment_labels: SegmentLabels) -> HeldOut:
         folds = (f for split in past.splits for f in _folds(past, split, menu, segment_labels))
         return cls(past, tuple(folds))
 

@@ -16,11 +16,11 @@ class Estimate:
     error: float
 
     @classmethod
-    def around(cls, estimate: float, error: float, clusters: int, level: float) -> "Estimate":
+    def around(cls, estimate: float, error: float, clusters: int, level: float) -> Estimate:
         reach = error * float(stdtrit(clusters - 1, (1 + level) / 2))
         return cls(estimate, estimate - reach, estimate + reach, error)
 
-    def widened(self, factor: float) -> "Estimate":
+    def widened(self, factor: float) -> Estimate:
         reach = (self.upper - self.estimate) * factor
         return Estimate(
             self.estimate, self.estimate - reach, self.estimate + reach, self.error * factor

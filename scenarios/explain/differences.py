@@ -20,7 +20,7 @@ class Differences:
     cluster: np.ndarray | None
 
     @classmethod
-    def of(cls, past: Past, outcome: Outcome) -> "Differences":
+    def of(cls, past: Past, outcome: Outcome) -> Differences:
         trial, count = past.trial, len(past.splits)
         chances = sum(split.propensity for split in past.splits) / count
         fitted = sum(getattr(split, f"fitted_{outcome}") for split in past.splits) / count

@@ -72,7 +72,7 @@ class Group:
         own = (clause.bins for clause in self.clauses if clause.scale.name == scale.name)
         return next(own, np.ones(scale.size, bool))
 
-    def narrowed(self, scale: Scale, bins: np.ndarray) -> "Group":
+    def narrowed(self, scale: Scale, bins: np.ndarray) -> Group:
         return self._with(scale, self.bins(scale) & bins)
 
     def holds(self, features: pd.DataFrame) -> np.ndarray:
@@ -81,7 +81,7 @@ class Group:
             inside &= clause.holds(features[clause.scale.name])
         return inside
 
-    def joined(self, other: "Group") -> "Group | None":
+    def joined(self, other: Group) -> Group | None:
         """Both groups as one, if one set of clauses can say that."""
         scales = {
             clause.scale.name: clause.scale for clause in (*self.clauses, *other.clauses)
@@ -97,7 +97,7 @@ class Group:
     def __str__(self) -> str:
         return " and ".join(map(str, self.clauses)) or "everyone"
 
-    def _with(self, scale: Scale, bins: np.ndarray) -> "Group":
+    def _with(self, scale: Scale, bins: np.ndarray) -> Group:
         clauses = {clause.scale.name: clause for clause in self.clauses} | {
             scale.name: Clause(scale, bins)
         }

@@ -132,7 +132,7 @@ def _table(subject: Subject, leaves: list[Leaf]) -> pd.DataFrame:
                     "offer": item.label,
                     "predicted": leaf.mean[column],
                     **flatten({name: found[name] for name in ("effect", "profit")}),
-                    "share_before": _share(tested * then[next(iter(item.arms))], then.sum()),
+                    "share_before": _share(tested * then[next(iter(item.arms))], float(then.sum())),
                     "share_now": _share(now[number, column + 1], customers),
                     "share_contacted": _share(now[number, 1:].sum(), customers),
                     "verdict": _verdict(found["profit" if "profit" in measures else "effect"]),

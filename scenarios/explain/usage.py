@@ -20,7 +20,7 @@ class Meter:
     weights: sparse.csr_array  # totals × measures
 
     @classmethod
-    def of(cls, ledger: Ledger, measures: Sequence[Terms]) -> "Meter":
+    def of(cls, ledger: Ledger, measures: Sequence[Terms]) -> Meter:
         entries = [(*term, at) for at, terms in enumerate(measures) for term in terms.items()]
         totals, weights, places = zip(*entries, strict=True)
         shape = ledger.size, len(measures)

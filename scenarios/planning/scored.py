@@ -17,7 +17,7 @@ class Scored:
     def __len__(self) -> int:
         return len(self.rows.ids)
 
-    def load(self, features: bool = True) -> "Scored":
+    def load(self, features: bool = True) -> Scored:
         return self
 
 

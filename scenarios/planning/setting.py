@@ -41,7 +41,7 @@ class Setting:
     workers: Workers
 
     @classmethod
-    def of(cls, study: Study, campaign: Campaign, workers: Workers | None = None) -> "Setting":
+    def of(cls, study: Study, campaign: Campaign, workers: Workers | None = None) -> Setting:
         workers = workers or Threads()
         menu = Menu.of(campaign, study.tested)
         past, sample = study.past, study.sample
@@ -62,7 +62,7 @@ class Setting:
     def limits(self) -> Limits:
         return limits_of(self.menu, self.segment_labels)
 
-    def under(self, campaign: Campaign) -> "Setting":
+    def under(self, campaign: Campaign) -> Setting:
         """The same study under another spec, priced again only if that is needed."""
         if pricing_key(campaign) != pricing_key(self.campaign):
             return Setting.of(self.study, campaign, self.workers)

@@ -10,8 +10,9 @@ ROWS = 200_000
 
 def held_out(truth):
     random = np.random.default_rng(0)
-    effect = random.normal([0.05, 0.1], 0.04, (ROWS, 2))
-    score = truth(effect - [0.05, 0.1]) + [0.05, 0.1] + random.normal(0, 0.2, (ROWS, 2))
+    means = np.array([0.05, 0.1])
+    effect = random.normal(means, 0.04, (ROWS, 2))
+    score = truth(effect - means) + means + random.normal(0, 0.2, (ROWS, 2))
     return HeldOut(effect, score, np.ones(ROWS), np.arange(ROWS) % 5)
 
 

@@ -210,7 +210,7 @@ class _Draft:
         for label, rows in zip(self.arms.categories, np.bincount(self.arms.codes), strict=True):
             if label != self.control and label_key(label):
                 key = label if re.fullmatch(r"[A-Za-z0-9_-]+", label) else _toml(label)
-                yield f"\n[offers.{key}]  # {counted(rows, 'row')}"
+                yield f"\n[offers.{key}]  # {counted(int(rows), 'row')}"
                 yield _line("send_cost", 0, f"{MARK}: what it costs to send one")
                 yield _line("# amount_off", 5, f"{MARK}: paid on redemption; or percent_off")
         yield "\n[plan]"

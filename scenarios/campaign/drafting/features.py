@@ -56,7 +56,7 @@ def looks_like_codes(profile: Profile) -> bool:
         return True
     if profile.numbers is None or profile.distinct < 3 or (profile.numbers % 1 > 0).any():
         return False
-    padded = pc.any(pc.match_substring_regex(profile.column.distinct()[1], r"^0\d+$")).as_py()
+    padded = pc.any(pc.match_substring_regex(profile.column.distinct[1], r"^0\d+$")).as_py()
     return bool(padded or profile.rank([_CODE_NAME]))
 
 
@@ -64,7 +64,7 @@ def stray_words(profile: Profile) -> list[str]:
     """The texts that keep a column of numbers or dates from being read."""
     if profile.kind not in ("number", "date") or isinstance(profile.values, np.ndarray):
         return []
-    texts = profile.column.distinct()[1]
+    texts = profile.column.distinct[1]
     unread = ~(Numerals.of(texts).numeric if profile.kind == "number" else look_like_dates(texts))
     return texts.filter(unread & ~empty_texts(profile.column, texts, unread)).to_pylist()
 

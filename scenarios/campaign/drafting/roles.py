@@ -54,7 +54,7 @@ class Profile:
     distinct: int
 
     @classmethod
-    def of(cls, column: Column) -> "Profile":
+    def of(cls, column: Column) -> Profile:
         values = loose_values(column)
         return cls(column, guess_kind(column)[0], values, len(pd.unique(values)))
 
@@ -165,9 +165,7 @@ def sample_of(arm: np.ndarray, conversion: Profile | None, revenue: Profile | No
     if conversion:
         answers = read_answers(conversion.column)
         labelled = np.isinf(answers).any()
-        converted = (conversion.column.distinct()[0] == 0 if labelled else answers == 1).astype(
-            float
-        )
+        converted = (conversion.column.distinct[0] == 0 if labelled else answers == 1).astype(float)
     if revenue and revenue.numbers is not None:
         amounts = np.nan_to_num(revenue.numbers)
     return Sample.of(arm, converted, amounts)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,27 +51,27 @@ class Block:
     def __contains__(self, name: str) -> bool:
         return self.table.schema.get_field_index(name) >= 0
 
-    def __getitem__(self, name: str) -> "Column":
+    def __getitem__(self, name: str) -> Column:
         column = Column(name, self.table[name], self)
         column.check_length()
         return column
 
-    def named(self, positions: Mapping[str, int]) -> "Block":
+    def named(self, positions: Mapping[str, int]) -> Block:
         """Only these columns, under these names."""
         table = self.table.select(list(positions.values())).rename_columns(list(positions))
         return replace(self, table=table)
 
-    def written_in(self, notation: Notation) -> "Block":
+    def written_in(self, notation: Notation) -> Block:
         """With notes started afresh, so that reading the rows again counts nothing twice."""
         notation = replace(notation, escaped=self.notation.escaped)
         return Block(self.source, self.table, self.rows, notation, self.dropped)
 
-    def take(self, which: np.ndarray | slice) -> "Block":
+    def take(self, which: np.ndarray | slice) -> Block:
         """Some of the rows, with nothing noted about them yet."""
         table = self.table[which] if isinstance(which, slice) else self.table.take(which)
         return Block(self.source, table, self.rows[which], self.notation)
 
-    def without(self, unwanted: np.ndarray, reason: str | None = None) -> "Block":
+    def without(self, unwanted: np.ndarray, reason: str | None = None) -> Block:
         """Leave out the rows at these positions, and count them if there is a reason to give."""
         if not len(unwanted):
             return self
@@ -87,8 +88,6 @@ class Column:
     name: str
     cells: pa.ChunkedArray
     block: Block
-    # Not a cached_property: on Python 3.11 that takes one lock for all columns and threads.
-    _distinct: list[tuple[np.ndarray, pa.Array]] = field(default_factory=list, init=False)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -104,18 +103,14 @@ class Column:
     def text(self) -> pa.ChunkedArray:
         try:
             return as_text(self.cells)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             raise InputError(
                 f"{self.place} holds {self.cells.type} values. Give it numbers, dates or text."
             ) from None
 
+    @cached_property
     def distinct(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's code, and the text of each code. An empty cell is ""."""
-        if not self._distinct:
-            self._distinct.append(self._encode())
-        return self._distinct[0]
-
-    def _encode(self) -> tuple[np.ndarray, pa.Array]:
         cells = self.cells if is_number(self.cells.type) else self.text()
         if len(cells) > _FEW_ROWS and is_text(cells.type) and (found := single_letters(cells)):
             return found
@@ -206,7 +201,7 @@ def from_objects(values: Any) -> pa.Array:
     if kinds <= {int, float} or len(kinds) == 1:
         try:
             return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             pass
     return pa.array([object_text(value) for value in values], pa.string())
 

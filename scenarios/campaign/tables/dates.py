@@ -96,7 +96,7 @@ def _numbered_days(column: Column, numbers: np.ndarray) -> np.ndarray:
 
 
 def _written_days(column: Column, usual_order: str | None) -> tuple[np.ndarray, str | None]:
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     readings = _readings(texts)
     filled = np.logical_or.reduce([~np.isnan(days) for days in readings.values()])
     filled &= ~marks(pc.is_in(texts, pa.array(column.notation.missing, texts.type)))
@@ -172,7 +172,10 @@ def _compact(numbers: np.ndarray) -> np.ndarray:
 
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """NaN where the calendar has no such day."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, following = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+    months = (year - 1970) * 12 + month - 1
+    first, following = (
+        m.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+        for m in (months, months + 1)
+    )
     real = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
     return np.where(real, first + day - 1, np.nan)

@@ -79,7 +79,7 @@ def _numbers(campaign: Campaign, columns: Sequence[Column]) -> np.ndarray:
             column.refuse(np.isnan(values), f"no value for {key}", "Fill it in, with 0 for none")
             column.refuse((values < 0) | (values > most), f"a value out of range for {key}", remedy)
         if "percent_off" in terms and 0 < values.max(initial=0) < 1:
-            column.note("with under 1% off. For 10% off, write 10", (values > 0).sum())
+            column.note("with under 1% off. For 10% off, write 10", int((values > 0).sum()))
         pieces.append(values)
     return np.concatenate(pieces)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ from scenarios.campaign.tables.numbers import (
 )
 from scenarios.campaign.tables.spelling import label_key
 
-Values: TypeAlias = np.ndarray | pd.Categorical
+type Values = np.ndarray | pd.Categorical
 Scale = dict[str, float]
 Record = dict[str, Any]  # one feature of a Schema
 
@@ -106,7 +106,7 @@ def guess_kind(column: Column) -> tuple[str, np.ndarray | None]:
         if np.isnan(numbers[:100]).all() and np.isnan(numbers).all():
             return _kind_without_values(column)
         return ("date", None) if are_numbered_dates(column.name, numbers) else ("number", numbers)
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     filled = ~empty_texts(column, texts, np.ones(len(texts), dtype=bool))
     if not filled.any():
         return _kind_without_values(column)
@@ -135,7 +135,7 @@ def loose_values(column: Column) -> Values:
             return read_measure(column) if numbers is None else numbers
         if kind == "date":
             return read_dates(column)[0]
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     return pd.Categorical.from_codes(codes, pd.RangeIndex(len(texts)), validate=False)
 
 
@@ -173,7 +173,7 @@ def _kind_without_values(column: Column) -> tuple[str, None]:
 
 
 def _yes_no(column: Column, one_sided: bool = False) -> np.ndarray | None:
-    texts = column.distinct()[1]
+    texts = column.distinct[1]
     if len(texts) > _YES_NO_SPELLINGS:
         return None
     keys = set(map(label_key, texts.to_pylist()))

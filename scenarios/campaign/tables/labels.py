@@ -42,7 +42,7 @@ def missing_keys(column: Column) -> set[str]:
 
 
 def spellings(column: Column) -> Spellings:
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     if len(texts) > MAX_CATEGORIES:
         raise InputError(
             f"{column.place} has {len(texts):,} different values, and the limit is "
@@ -91,7 +91,7 @@ def categorical(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
 
 def read_answers(column: Column) -> np.ndarray:
     """1 for yes, 0 for no, NaN for missing, and infinity for anything else."""
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     known = YES_NO | dict.fromkeys(NULL_KEYS | missing_keys(column), np.nan)
     answers = np.full(len(texts), np.inf)
     answers[:_ANSWER_SPELLINGS] = [

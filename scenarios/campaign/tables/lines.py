@@ -97,7 +97,7 @@ class Lines:
             return None
         count = len(table) - 1 + len(misfits)
         places = [misfit.number - 1 - lines_above for misfit in misfits]
-        reasons = map(self._why_not_data, misfits, (row + place for place in places))
+        reasons = map(self._why_not_data, misfits, (row + place for place in places), strict=True)
         rows = np.arange(row, row + count)
         rows = np.delete(rows, places) if places else rows
         dropped = Counter(filter(None, reasons))

@@ -43,7 +43,7 @@ class Numerals:
     fits: dict[str, np.ndarray]  # by decimal mark
 
     @classmethod
-    def of(cls, texts: pa.Array) -> "Numerals":
+    def of(cls, texts: pa.Array) -> Numerals:
         text = pc.utf8_trim_whitespace(texts)
         if not pc.all(pc.string_is_ascii(text)).as_py():
             text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[−–]", "-")
@@ -172,7 +172,7 @@ def _note_null_words(column: Column, count: int) -> None:
 
 
 def _written_numbers(column: Column, percent_as_share: bool) -> np.ndarray:
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     numerals = Numerals.of(texts)
     words = ~numerals.numeric & ~empty_texts(column, texts, ~numerals.numeric)
     column.refuse(

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from scenarios.campaign.errors import InputError
 from scenarios.campaign.tables.cells import Block, as_text, is_text
+from scenarios.campaign.tables.folders import files_under
 from scenarios.campaign.tables.layout import without_footer
 from scenarios.campaign.tables.spelling import listed, short_path
 from scenarios.campaign.tables.table import (
@@ -184,11 +185,12 @@ def _joined(columns: Sequence[pa.ChunkedArray], kind: pa.DataType) -> pa.Chunked
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
+    with _explaining_failures(path):
+        found = files_under(path)
     files = [
         file
-        for file in path.rglob("*")
-        if file.is_file()
-        and file.suffix.lower() in {".parquet", ".pq", ".parq", ""}
+        for file in found
+        if file.suffix.lower() in {".parquet", ".pq", ".parq", ""}
         and not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
     ]
     if not files:

@@ -1,12 +1,11 @@
 """Quick looks at the bytes of Arrow's text, to skip work that a clean column does not need."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-Texts: TypeAlias = pa.Array | pa.ChunkedArray
+type Texts = pa.Array | pa.ChunkedArray
 
 
 def chunk_bytes(texts: Texts) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -17,7 +17,7 @@ _SPELLINGS_OF_AN_ARM = 10
 
 def arm_spellings(column: Column, declared: Collection[str]) -> Spellings:
     """A missing arm is spelled ""."""
-    distinct, most = column.distinct()[1], MAX_OFFERS + 1
+    distinct, most = column.distinct[1], MAX_OFFERS + 1
     crowded = len(distinct) > _SPELLINGS_OF_AN_ARM * most
     if crowded or len(set(map(label_key, distinct.to_pylist()))) > most:
         raise InputError(

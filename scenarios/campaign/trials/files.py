@@ -28,7 +28,7 @@ class TrialFile:
     @classmethod
     def open(
         cls, source: Source, data: Data, role: str, wanted: Wanted, problems: Problems
-    ) -> "TrialFile":
+    ) -> TrialFile:
         """Absent columns go to `problems`, so that the others can still be checked."""
         table = open_table(source, data, role, wanted.required)
         positions = table.find(wanted.required, problems)

@@ -32,7 +32,7 @@ class Sample:
     @classmethod
     def of(
         cls, arm: np.ndarray, conversion: np.ndarray | None, revenue: np.ndarray | None
-    ) -> "Sample":
+    ) -> Sample:
         rows = even = np.arange(len(arm))
         if len(arm) > _SAMPLE_ROWS:
             draw = np.random.default_rng(0).choice
@@ -44,7 +44,7 @@ class Sample:
         conversion, revenue = (None if y is None else y[rows] for y in (conversion, revenue))
         return cls(rows, np.isin(rows, even, kind="table"), arm[rows], conversion, revenue)
 
-    def compare(self, values: Values) -> "Comparison":
+    def compare(self, values: Values) -> Comparison:
         """`values` are a column's in the sampled rows."""
         return Comparison(self, values, _levels(values))
 

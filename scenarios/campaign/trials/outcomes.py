@@ -114,7 +114,7 @@ def _joined(pieces: Sequence[np.ndarray | None]) -> np.ndarray | None:
 
 def _is_sales(amounts: np.ndarray) -> bool:
     """Mostly zeros, and more sales than refunds."""
-    return (amounts == 0).mean() > 0.5 and (amounts > 0).sum() > (amounts < 0).sum()
+    return bool((amounts == 0).mean() > 0.5 and (amounts > 0).sum() > (amounts < 0).sum())
 
 
 def _conversions(column: Column, converted_when: str | None) -> np.ndarray:
@@ -125,7 +125,7 @@ def _conversions(column: Column, converted_when: str | None) -> np.ndarray:
         return answers if wanted else 1 - answers
     if converted_when is not None:
         return _labelled_conversions(column, converted_when)
-    codes, texts = column.distinct()
+    codes, texts = column.distinct
     if len(texts) > 2 and Numerals.of(texts.take(np.unique(codes[others]))).numeric.all():
         remedy = "A conversion is yes or no. If these are amounts, name the column as data.revenue"
     else:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -16,6 +17,7 @@ import pytest
 import xlsxwriter
 
 from scenarios.campaign.customers import customer_parts
+from scenarios.campaign.errors import InputError
 from scenarios.campaign.history import read_history
 from scenarios.campaign.tables import lines
 
@@ -273,6 +275,20 @@ def test_a_workbook_with_several_likely_sheets_needs_a_choice(reader, trial):
     assert '"Spring", "Autumn"' in reader.refusal(reader.history, path, sheet="Winter")
     parts, _ = reader.customers(path, path, id="id", sheet="spring", customers_sheet="Autumn")
     assert len(parts[0].ids) == 100
+
+
+def test_a_partition_that_cannot_be_listed_is_not_left_out(reader, trial, monkeypatch):
+    trial.to_parquet(reader.folder / "by_region", partition_cols=["region"])
+    locked, scandir = min((reader.folder / "by_region").iterdir()), os.scandir
+
+    def refuse(path):
+        if str(path).rstrip("/") == str(locked):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    with pytest.raises(InputError, match=f"Permission denied.*{locked.name}"):
+        reader.history(reader.folder / "by_region", id="id", features=["region"])
 
 
 def test_folder_names_give_a_partitioned_parquet_its_column(reader, trial):
