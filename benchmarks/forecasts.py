@@ -1,6 +1,6 @@
 """Do forecasts come true? Whole runs on simulated campaigns, against the truth.
 
-python -m benchmarks.forecasts [--seeds N] [--kinds NAME ...] [--tuning] [--no-peers]
+python -m benchmarks.forecasts [--seeds N] [--kinds NAME ...] [--reach X] [--tuning] [--no-peers]
 """
 
 import argparse
@@ -34,13 +34,12 @@ def draw(name, seed):
     return replace(simulation, customer_features=features, truth=truth)
 
 
-def one_campaign(name, seed, peers):
+def one_campaign(name, seed, peers, reach):
     simulation = draw(name, seed)
     first = liftplan.run(spec_of(simulation, seed, budget=0))
     menu = first._decision.menu
     truth = true_worth(simulation, menu, stack([part.load().rows for part in first._study.parts]))
-    # A quarter of what the average offer would cost for everyone.
-    budget = 0.25 * truth.spend.mean(axis=1).sum()
+    budget = reach * truth.spend.mean(axis=1).sum()
 
     def outcome(prefix, **limits):
         result = first.plan(**limits)
@@ -172,13 +171,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=40)
     parser.add_argument("--kinds", nargs="+", default=NAMES, choices=NAMES)
+    reach = "the budget ÷ what the average offer would cost for everyone"
+    parser.add_argument("--reach", type=float, default=0.25, help=reach)
     parser.add_argument("--tuning", action="store_true", help="seeds that are not for reporting")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--out", help="write a row for each campaign to this CSV")
     options = parser.parse_args()
     seeds = range(options.seeds) if options.tuning else REPORTING_SEEDS[: options.seeds]
     peers = () if options.no_peers else OVERSTATING
-    jobs = (delayed(one_campaign)(kind, seed, peers) for kind in options.kinds for seed in seeds)
+    jobs = (
+        delayed(one_campaign)(kind, seed, peers, options.reach)
+        for kind in options.kinds
+        for seed in seeds
+    )
     runs = pd.DataFrame(Parallel(n_jobs=-1)(jobs))
     if options.out:
         runs.to_csv(options.out, index=False)
