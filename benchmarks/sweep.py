@@ -113,7 +113,7 @@ FUNCTIONS = {
     "balance": lambda i: (
         liftplan.balance,
         [i.history],
-        {"control": "none", "features": i.features},
+        TRIAL | {"features": i.features},
     ),
     "ranking": lambda i: (liftplan.ranking, [i.history, i.scores.effect], TRIAL),
     "calibration": lambda i: (liftplan.calibration, [i.history, i.scores.effect], TRIAL),

@@ -15,7 +15,7 @@ from optimizer.ledger import EVERYONE
 from optimizer.prices import Relaxed, optima, widen
 from optimizer.problem import Problem
 from optimizer.program import Program
-from optimizer.sweep import Pricing, best_choices, sweep
+from optimizer.sweep import Pricing, best_choices, recount
 from optimizer.table import Table
 
 RECHECK = 1e-10  # relative to a row's extent
@@ -141,12 +141,7 @@ def _audit(problem: Problem, program: Program, relaxed: Relaxed, choices: list[A
     """Add the plan up afresh, and prove a bound that owes nothing to samples or tie-breaks."""
     prices = relaxed.found.true_prices
     pricing = program.plain(program.objective - program.charges(prices))
-    parts = problem.workers.map(partial(_recount, pricing), problem.crowd.tables, choices)
+    parts = problem.workers.map(partial(recount, pricing), problem.crowd.tables, choices)
     totals, scores = zip(*parts, strict=True)
     bound = math.fsum(scores) + float(prices @ program.ceilings)
     return Plan(choices, np.sum(totals, axis=0), bound, relaxed)
-
-
-def _recount(pricing: Pricing, table: Table, choices: np.ndarray) -> tuple[np.ndarray, float]:
-    swept = sweep(table, pricing, choices)
-    return swept.totals, swept.score

@@ -162,7 +162,7 @@ def _settle(
             yield _complete(kinds, program, _solve_part(crowd, table, program, prices), screened)
             return
 
-        choices, _, seen, _ = sweep(table, pricing)
+        choices, _, seen = sweep(table, pricing)
         if found is not None and found.ray is None:
             totals = best + _from_splits(table, choices, found.splits, len(best))
             spare = (program.ceilings - program.usage(totals)) / program.extent(totals)
@@ -256,7 +256,7 @@ def _solve_part(crowd: Crowd, table: Table, program: Program, prices: np.ndarray
 def _complete(kinds: Kinds, program: Program, found: Prices, screened: list[Any] | None) -> Relaxed:
     """`screened` may come from earlier prices, since every customer is among the kinds."""
     table, size = kinds.table, len(program.objective)
-    choices, _, best, _ = sweep(table, program.pricing(found.prices))
+    choices, _, best = sweep(table, program.pricing(found.prices))
     rows, shares = found.splits.find(table.tie)
     weight = table.weight.copy()
     weight[rows] = 0

@@ -111,7 +111,7 @@ def cast_net(
     kinds = np.where(guide.seen == 1, weight / guide.drawn, 1.0)
     if kinds.sum() <= size:
         return EVERYTHING
-    _, distances, totals, _ = sweep(guide.table, pricing)
+    _, distances, totals = sweep(guide.table, pricing)
     needed = np.clip(distances.astype(np.float64) ** 2 * guide.seen / guide.drawn, 1e-40, 1e40)
     order = np.argsort(needed)
     needed, kinds = needed[order], kinds[order]
@@ -134,7 +134,7 @@ def _draw_kinds(net: Net, table: Table) -> Kinds:
 
 
 def _screen(pricing: Pricing, net: Net, table: Table) -> Screened:
-    choices, distances, totals, _ = sweep(table, pricing)
+    choices, distances, totals = sweep(table, pricing)
     rows, kind_of, kinds = _catch(table, choices, distances, net)
     return Screened(choices, distances, rows, kind_of, (totals, kinds))
 

@@ -31,21 +31,25 @@ class Swept(NamedTuple):
     choices: np.ndarray  # each customer's best offer
     distances: np.ndarray  # its lead on the next best, for the customer's size
     totals: np.ndarray
-    score: float  # the sum of the best scores, before any jitter
 
 
-def sweep(table: Table, pricing: Pricing, counted: np.ndarray | None = None) -> Swept:
-    """The totals are those of the best choices, or else of the `counted` ones."""
+def sweep(table: Table, pricing: Pricing, add_up: bool = True) -> Swept:
     choices, distances = np.empty(table.rows, np.int16), np.empty(table.rows, np.float32)
     totals = np.zeros(len(pricing.weights))
-    counted = choices if counted is None else np.require(counted, requirements="W")
-    score = _choose(table, pricing, choices, distances, counted, totals)
-    return Swept(choices, distances, totals, score)
+    _choose(table, pricing, choices, distances, choices if add_up else choices[:0], totals)
+    return Swept(choices, distances, totals)
 
 
 def best_choices(table: Table, pricing: Pricing) -> tuple[np.ndarray, np.ndarray]:
     """The choices and distances of a sweep, with nothing added up."""
-    return sweep(table, pricing, np.empty(0, np.int16))[:2]
+    return sweep(table, pricing, add_up=False)[:2]
+
+
+def recount(pricing: Pricing, table: Table, choices: np.ndarray) -> tuple[np.ndarray, float]:
+    """The totals of these choices, and the sum of everyone's best score without jitter."""
+    totals, counted = np.zeros(len(pricing.weights)), np.require(choices, requirements="W")
+    unranked = np.empty(0, np.int16), np.empty(0, np.float32)
+    return totals, _choose(table, pricing, *unranked, counted, totals)
 
 
 def totals_of(table: Table, choices: np.ndarray, size: int) -> np.ndarray:
@@ -72,31 +76,31 @@ def _rank(
     distances: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    """Fill in a tile's choices and distances, and leave its best scores in `work[0]`.
-
-    Offer by offer, since a loop across customers runs in vector instructions.
-    """
+    """Fill in a tile's choices and distances, with no branch for the processor to guess."""
     count, offers = leads.shape
-    best, second, largest, picks, score, size = work[0], work[1], work[2], work[3], work[4], work[5]
     for at in range(count):
-        best[at], second[at], largest[at], picks[at] = nothing[at], -np.inf, 0.0, -1.0
+        best, second, largest, pick = nothing[at], -np.inf, 0.0, -1
+        for offer in range(offers):
+            score, size = scores[np.uint64(at * offers + offer)], abs(leads[at, offer])
+            loser = best if best < score else score
+            second = loser if loser > second else second
+            pick += (offer - pick) * (score > best)
+            best = score if score > best else best
+            largest = size if size > largest else largest
+        choices[at], work[0, at], work[1, at] = pick, best - second, largest
+    for at in range(count):  # apart, so that it runs in vector instructions
+        distances[at] = work[0, at] / (pricing.lead_weight * work[1, at] + pricing.typical)
+
+
+@helper
+def _add_best(nothing: np.ndarray, scores: np.ndarray, offers: int, sums: np.ndarray) -> None:
+    """Add each customer's best score to `sums`. Overwrites `nothing`."""
     for offer in range(offers):
-        for at in range(count):
-            score[at], size[at] = scores[np.uint64(at * offers + offer)], leads[at, offer]
-        for at in range(count):
-            new, old, runner, pick = score[at], best[at], second[at], picks[at]
-            loser = old if new > old else new
-            second[at] = loser if loser > runner else runner
-            picks[at] = offer if new > old else pick
-            best[at] = new if new > old else old
-        for at in range(count):
-            new, old = abs(size[at]), largest[at]
-            largest[at] = new if new > old else old
-    for at in range(count):
-        choices[at] = np.int32(picks[at])
-    for at in range(count):
-        margin = best[at] - second[at]
-        distances[at] = margin / (pricing.lead_weight * largest[at] + pricing.typical)
+        for at in range(len(sums)):
+            score, best = scores[np.uint64(at * offers + offer)], nothing[at]
+            nothing[at] = score if score > best else best
+    for at in range(len(sums)):
+        sums[at] += nothing[at]
 
 
 @compiled
@@ -108,6 +112,7 @@ def _choose(
     counted: np.ndarray,
     totals: np.ndarray,
 ) -> float:
+    """With no room for `choices`, it ranks nothing and returns the sum of the best scores."""
     weights, eligible, pinned, slots = pricing.weights, table.eligible, table.pinned, table.slots
     rows, offers = table.amounts[0].shape
     options = offers + 1
@@ -116,7 +121,7 @@ def _choose(
     scores, nothing = np.empty(TILE * offers), np.empty(TILE)
     per_count, per_cost = np.empty(TILE * offers), np.empty(TILE * offers)
     close, prints = np.empty(TILE, np.int64), np.empty(TILE, np.uint64)
-    work, sums, jitters = np.empty((6, TILE + 8)), np.empty(TILE), np.empty(offers)
+    work, sums, jitters = np.empty((2, TILE + 8)), np.empty(TILE), np.empty(offers)
     for at in range(TILE):
         sums[at] = 0.0
     for at in range(min(TILE, rows)):
@@ -159,11 +164,12 @@ def _choose(
 
         tile = slice(start, start + count)
         own_leads, own_choices, own_distances = leads[tile], choices[tile], distances[tile]
-        _rank(nothing, scores, own_leads, pricing, own_choices, own_distances, work)
+        if len(choices):
+            _rank(nothing, scores, own_leads, pricing, own_choices, own_distances, work)
+        else:
+            _add_best(nothing, scores, offers, sums[:count])
         tied = 0
-        for at in range(count):
-            sums[at] += work[0, at]
-        for at in range(count):
+        for at in range(len(own_distances)):
             tied += own_distances[at] < 2 * pricing.jitter
         if tied:
             tied = 0
@@ -192,25 +198,34 @@ def _add_up(table: Table, choices: np.ndarray, first: int, end: int, totals: np.
     offers = table.amounts[0].shape[1]
     weight, slots, costs = table.weight, table.slots, table.amounts[COST]
     to_spend = (len(totals) - FIRST_COUNT) // 2
-    taken, picked = np.empty(TILE), np.empty(TILE, np.uint32)
+    served = np.empty(TILE, np.uint64)
     for start in range(first, end, TILE):
-        count = min(TILE, end - start)
+        count, found = min(TILE, end - start), 0
         for at in range(count):
-            row = np.uint64(start + at)
-            share = weight[row] if len(weight) else 1.0
-            taken[at] = share * (choices[row] >= 0)
-            picked[at] = max(choices[row], 0)
-            cell = FIRST_COUNT + 1 + choices[row]
+            served[np.uint64(found)] = start + at
+            found += choices[np.uint64(start + at)] >= 0
+        idle = 0.0 if len(weight) else float(count - found)
+        for at in range(count if len(weight) else 0):
+            idle += weight[np.uint64(start + at)] * (choices[np.uint64(start + at)] < 0)
+        totals[FIRST_COUNT] += idle
+        for at in range(found):
+            row = served[at]
+            share, offer = weight[row] if len(weight) else 1.0, np.uint32(choices[row])
+            cell = FIRST_COUNT + 1 + offer
             totals[np.uint64(cell)] += share
-            totals[np.uint64(cell + to_spend)] += taken[at] * costs[row, picked[at]]
+            totals[np.uint64(cell + to_spend)] += share * costs[row, offer]
         for index in range(FIRST_COUNT):
             amount, total = table.amounts[index], 0.0
-            for at in range(count if len(amount) else 0):
-                total += taken[at] * amount[np.uint64(start + at), picked[at]]
+            for at in range(found if len(amount) else 0):
+                row = served[at]
+                share = weight[row] if len(weight) else 1.0
+                total += share * amount[row, np.uint32(choices[row])]
             totals[index] += total
         for column in range(slots.shape[1]):
             for at in range(count):
                 row = np.uint64(start + at)
-                cell = FIRST_COUNT + slots[row, column] * (offers + 1) + 1 + choices[row]
-                totals[np.uint64(cell)] += weight[row] if len(weight) else 1.0
-                totals[np.uint64(cell + to_spend)] += taken[at] * costs[row, picked[at]]
+                share, choice = weight[row] if len(weight) else 1.0, choices[row]
+                cell = FIRST_COUNT + slots[row, column] * (offers + 1) + 1 + choice
+                spent = (choice >= 0) * costs[row, np.uint32(max(choice, 0))]
+                totals[np.uint64(cell)] += share
+                totals[np.uint64(cell + to_spend)] += share * spent
