@@ -97,6 +97,7 @@ def peer() -> None:
         allocating(case),
         allocating(with_roi_and_stock(MILLION)),
         partial(liftplan.frontier, value, cost, budgets),
+        repeats=11,
     )
     assert limited.limit_costs["binding"].all(), limited.limit_costs
     if name == "maq":

@@ -150,7 +150,9 @@ def _settle(
     crowd: Crowd, program: Program, guide: Kinds, prices: np.ndarray, hasty: bool
 ) -> Iterator[Relaxed]:
     """The crowd's optimum, from prices near it and a `guide` that was drawn from the crowd."""
-    size, found, best = float(_stand_in_size(crowd.rows, program)), None, None
+    usual, found, best = float(_stand_in_size(crowd.rows, program)), None, None
+    # With one limit, a partial pass makes up for a small first stand-in at less cost.
+    size = usual / 2 if hasty and len(program.rows) == 1 else usual
     for passes in count(1):
         pricing = program.pricing(prices)
         stream = pricing.seed + crowd.rows + passes
@@ -178,7 +180,7 @@ def _settle(
             return
         if hasty and found.ray is None:
             yield from _likely(crowd, program, last, prices, found, int(size))
-        guide, prices = kinds, found.prices
+        guide, prices, size = kinds, found.prices, max(size, usual)
         if passes > 1:
             size *= 2 if found.ray is not None or passes > 3 else 1.2
 
