@@ -50,14 +50,15 @@ def _thin_arms(trial: Trial) -> list[str]:
     thin = {}
     for arm, (label, units) in enumerate(zip(trial.arms, arm_sizes(trial), strict=True)):
         if units < _THIN_ROWS:
-            thin[label] = f"{units} {'rows' if trial.cluster is None else 'clusters'}"
+            thin[label] = f"only {units} {'rows' if trial.cluster is None else 'clusters'}"
         elif trial.conversion is not None:
             conversions = int(trial.conversion[trial.arm == arm].sum())
             if conversions < _THIN_CONVERSIONS:
-                thin[label] = f"{conversions} conversion{'' if conversions == 1 else 's'}"
+                few = f"only {conversions}" if conversions else "no"
+                thin[label] = f"{few} conversion{'' if conversions == 1 else 's'}"
     if not thin:
         return []
-    listed = ", ".join(f"{label!r} has only {held}" for label, held in thin.items())
+    listed = ", ".join(f"{label!r} has {held}" for label, held in thin.items())
     arms, them = ("One arm is", "it") if len(thin) == 1 else (f"{len(thin)} arms are", "them")
     return [
         f"{arms} thin in the history: {listed}. The effects that rest on {them} have wide "

@@ -119,8 +119,9 @@ def _alerts(plan: Plan) -> list[str]:
             "reaches down to zero or below. Test further before spending on it."
         )
     if expected["profit"].upper < 0:
+        loss = -expected["profit"].estimate
         alerts.append(
-            f"This plan is expected to lose {-expected['profit'].estimate:,.0f}. If it has to pay "
+            f"This plan is expected to lose {loss:,.{0 if loss >= 10 else 2}f}. If it has to pay "
             "for itself, set plan.min_roi or maximize profit."
         )
     if asked.budget is not None and expected["spend"].lower > asked.budget * (1 + 1e-6):

@@ -182,7 +182,7 @@ def test_an_arm_of_a_few_rows_and_no_conversion_has_a_wide_interval(campaign, te
 def test_thin_arms_share_one_warning(campaign):
     drawn = campaign(lambda x: [0.2, 0, 0.2, 0.2], 3_000, chances=lambda x: [1, 1, 0.03, 1])
     (note,) = fit_with_warnings(drawn.trial)[1]
-    assert "'offer1' has only 0 conversions" in note
+    assert "'offer1' has no conversions" in note
     assert f"'offer2' has only {np.sum(drawn.trial.arm == 2)} rows" in note
     assert "offer3" not in note
 
