@@ -68,11 +68,13 @@ def _alternatives(summary: Summary) -> str:
 
     rows = [["", *(TITLES[name] for name in shown), "The plan's lead"]]
     rows.append(row("Nothing", baselines["nothing"]))
+    note = ""
     if summary["offers"][summary["control"]] < summary["customers"]:
+        note = "\n  The lead is adjusted to equal spend, so it is not the plain difference."
         over = summary["targeting"]["over"]
         rows += [row(title, baselines[name], ranged(over[name])) for name, title in RIVALS.items()]
     rows += [row(f"{label} to everyone", totals) for label, totals in baselines["everyone"].items()]
-    return f"Other ways to go, checked the same way\n{table(rows)}"
+    return f"Other ways to go, checked the same way\n{table(rows)}{note}"
 
 
 def _limits(summary: Summary) -> str:
