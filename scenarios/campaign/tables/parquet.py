@@ -187,12 +187,17 @@ def _files(path: Path) -> list[Path]:
         return [path]
     with _explaining_failures(path):
         found = files_under(path)
-    files = [
+    shown = [
         file
         for file in found
-        if file.suffix.lower() in {".parquet", ".pq", ".parq", ""}
-        and not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
+        if not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
     ]
+    # Following such a link may read rows twice, and skipping it may lose some.
+    if link := next((file for file in shown if file.is_dir()), None):
+        raise InputError(
+            f"{link} is a link to a folder. Remove it, or put the folder itself there."
+        )
+    files = [file for file in shown if file.suffix.lower() in {".parquet", ".pq", ".parq", ""}]
     if not files:
         raise InputError(f"{path} is a folder with no Parquet files. Name a file instead.")
     # part-2 comes before part-10.

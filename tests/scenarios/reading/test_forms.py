@@ -291,6 +291,14 @@ def test_a_partition_that_cannot_be_listed_is_not_left_out(reader, trial, monkey
         reader.history(reader.folder / "by_region", id="id", features=["region"])
 
 
+def test_a_linked_partition_is_not_left_out(reader, trial):
+    trial.to_parquet(reader.folder / "by_region", partition_cols=["region"])
+    moved = min((reader.folder / "by_region").iterdir()).rename(reader.folder / "elsewhere")
+    (reader.folder / "by_region" / "region=1.5").symlink_to(moved)
+    with pytest.raises(InputError, match=r"region=1\.5 is a link to a folder"):
+        reader.history(reader.folder / "by_region", id="id", features=["region"])
+
+
 def test_folder_names_give_a_partitioned_parquet_its_column(reader, trial):
     trial.to_parquet(reader.folder / "by_region", partition_cols=["region"])
     rows = reader.history(reader.folder / "by_region", id="id", features=["region"]).rows
