@@ -25,7 +25,7 @@ def test_the_demo_says_that_it_is_simulated_and_beats_simpler_lists(demo, comman
     assert code == 0
     assert "simulated" in out
     truth = out.split("True extra conversions at the same spend")[1]
-    plan, random, likeliest = (int(n.replace(",", "")) for n in re.findall(r"-?[\d,]+", truth))
+    plan, random, likeliest = (float(n.replace(",", "")) for n in re.findall(r"-?[\d,.]+", truth))
     assert plan > max(random, likeliest)
 
 
