@@ -79,13 +79,13 @@ def bent(held: HeldOut) -> Calibration:
     apart = _within_folds(held)
     edges = np.quantile(apart, _BAND_EDGES, axis=0, weights=held.weight, method="inverted_cdf")
     means = np.array([held.mean(band) for band in _bands(apart, edges)])
-    weights = held.weight[:, None] * _relevance(held, apart)
+    pair_weight = held.weight[:, None] * _relevance(held, apart)
     missed = held.score - held.effect
     missed -= held.mean(missed)
     gram, leaning = np.zeros_like(_SLOPES_PRIOR), np.zeros(len(means))
     for offer in range(apart.shape[1]):
         bands = np.array([*_bands(apart[:, offer], edges[:, offer])]) - means[:, [offer]]
-        weighted = bands * weights[:, offer]
+        weighted = bands * pair_weight[:, offer]
         gram += weighted @ bands.T
         leaning += weighted @ missed[:, offer]
     noise = max(np.mean(held.weight**2 @ missed**2) / held.weight.sum(), 1e-12)

@@ -24,6 +24,7 @@ def test_a_line_finds_the_true_level_and_slope():
 def test_true_effects_are_left_alone():
     held = held_out(lambda apart: apart)
     assert np.abs(bent(held)(held.effect) - held.effect).mean() < 0.001
+    assert bent(held_out(lambda apart: apart, noise=0.02)).slopes == pytest.approx(1, abs=0.03)
 
 
 def test_a_top_that_overshoots_is_pulled_in_while_the_mean_and_the_ranking_stay():
@@ -36,7 +37,7 @@ def test_a_top_that_overshoots_is_pulled_in_while_the_mean_and_the_ranking_stay(
 
 
 @pytest.mark.parametrize("share", [0.05, 0.25])
-def test_a_plateau_is_lowered_at_its_top_and_raised_at_its_edge(share):
+def test_a_short_and_a_long_list_from_a_plateau_both_add_up_more_truly(share):
     def truth(apart):
         level = np.clip(2 * apart, 0, 0.07)
         return level - level.mean(axis=0)
